@@ -47,7 +47,7 @@ from ._validity.adoption import Adoption
 from ._validity.candidates import refuse_unlabelled
 from ._validity.copies import Mask
 from ._validity.enclosure import Enclosure, find_enclosure
-from ._validity.nesting import around_candidates, within
+from ._validity.nesting import around_candidates, around_clone, within
 from ._validity.review import fold_flaw, suspected_copies
 from ._validity.vc import with_vc_bound
 from .bounds.arguments import Floats
@@ -190,7 +190,7 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
     classes_: Labels
 
     _serving: Serving | None = None
-    _nesting: Enclosure | None = None  # set by a selector on those among its candidates
+    _nesting: Enclosure | None = None  # what a worker's call stack would not show
 
     @advise_on_grid_search_options
     def __init__(
@@ -270,7 +270,8 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
             Fit parameters, routed by request if metadata routing is on. Otherwise `name__key`
             goes to the estimator of that name, and any other key to all of them.
         """
-        enclosure = within(find_enclosure(self, X, y, X_val, groups, params), self._nesting)
+        enclosure = find_enclosure(self, X, y, X_val, groups, params)
+        enclosure = within(enclosure, self._nesting, groups)
         metadata = passed({"sample_weight": sample_weight, "groups": groups, **params})
 
         problem = self._split(X, y, X_val, y_val, metadata, enclosure)
@@ -525,8 +526,9 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
 
     def __sklearn_clone__(self) -> Self:
         duplicate = super().__sklearn_clone__()
-        if self._nesting is not None:
-            duplicate._nesting = self._nesting
+        nesting = around_clone(self._nesting)
+        if nesting is not None:
+            duplicate._nesting = nesting
         return duplicate
 
     def __getstate__(self) -> Params:

@@ -43,12 +43,15 @@ class Enclosure:
         The steps before the selector in all enclosing Pipelines, in order.
     adoption
         The steps that the selector should take as its preprocessor; None if there are none.
+    groups_holder
+        The cross-validation function that had groups when it cloned the selector.
     """
 
     n_settings: int = 1
     flaw: str | None = None
     steps: Sequence[Estimator] = ()
     adoption: Adoption | None = None
+    groups_holder: str | None = None
 
 
 def find_enclosure(
@@ -189,13 +192,14 @@ def _groups_flaw(call: Call, groups: object) -> str | None:
     if groups is not None or call.groups is None:
         return None
     if call.owner is None:
-        name = call.name
-        fix = "pass them as params={'groups': groups}"
-    elif hasattr(call.owner, "best_index_"):  # a search discards its trial fits' certificates
-        name = type(call.owner).__name__
+        return kept_groups(call.name)
+    if hasattr(call.owner, "best_index_"):  # a search discards its trial fits' certificates
         fix = "the search will pass them on; or give the selector the whole grid and the groups"
-    else:
-        return None
+        return kept_groups(type(call.owner).__name__, fix)
+    return None
+
+
+def kept_groups(name: str, fix: str = "pass them as params={'groups': groups}") -> str:
     return (
         f"the enclosing {name} was given groups but kept them from the selector. Call "
         f"sklearn.set_config(enable_metadata_routing=True) and {fix}."

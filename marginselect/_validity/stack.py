@@ -68,7 +68,7 @@ def calls_around(selector: object) -> list[Call]:
 def has_hidden_wrapper(selector: object) -> bool:
     """Whether one of scikit-learn's wrappers has sent this fit to a worker, beyond our sight.
 
-    Searches and cross-validation do not count: they only score what they fit there.
+    Searches and cross-validation do not count: they put no step before what they fit there.
     """
     is_hidden, called = False, ""
     for frame in _frames_above(selector):
@@ -83,15 +83,35 @@ def has_hidden_wrapper(selector: object) -> bool:
     return is_hidden
 
 
-def _frames_above(selector: object) -> Iterator[FrameType]:
+def cross_validation_with_groups() -> str | None:
+    """The name of the function that is making a clone right now, if it was given groups.
+
+    It makes most clones in a thread of joblib's, where only its generator of tasks is in sight.
+    """
+    for frame in _frames():
+        function, _, inside = frame.f_code.co_qualname.partition(".<locals>.")
+        if inside == "<genexpr>" and function in _CROSS_VALIDATING and _package(frame) == "sklearn":
+            # No public argument either. Without it, we must assume that there are groups.
+            routed = frame.f_locals.get("routed_params")
+            if routed is None or routed.splitter.split.get("groups") is not None:
+                return function
+    return None
+
+
+def _frames() -> Iterator[FrameType]:
     frame = inspect.currentframe()
-    is_above = False
     while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def _frames_above(selector: object) -> Iterator[FrameType]:
+    is_above = False
+    for frame in _frames():
         if is_above:
             yield frame
         elif frame.f_code.co_name == "fit":
             is_above = frame.f_locals.get("self") is selector
-        frame = frame.f_back
 
 
 def _package(frame: FrameType) -> str:
@@ -106,6 +126,6 @@ def _read(frame: FrameType, owner: object) -> Call:
     groups = variables.get("groups")
     if groups is None:
         groups = params.get("groups")
-    # The only name here that is no public argument. Without it, Pipelines are left alone.
+    # This name is no public argument. Without it, Pipelines are left alone.
     transformed = variables.get("Xt")
     return Call(owner, frame.f_code.co_name, variables.get("X", ()), groups, params, transformed)

@@ -143,9 +143,44 @@ def test_the_relatives_of_cross_validate(binary, function, options):
         function(select(GaussianNB()), *binary, groups=GROUPS, cv=GroupKFold(2), **options)
 
 
-def test_with_routing_the_groups_arrive(binary, routing):
+@pytest.mark.filterwarnings("ignore::marginselect.CertificateWithheldWarning")
+@pytest.mark.parametrize("backend", ["loky", "threading"])
+def test_groups_that_are_kept_from_a_selector_in_a_worker(binary, backend):
+    """Ten folds are more than joblib hands out at first, so another thread clones the rest."""
+    search = GridSearchCV(make_pipeline(StandardScaler(), select(GaussianNB())), {}, cv=2)
+    options = {"n_jobs": 2, "return_estimator": True}
+    with parallel_config(backend=backend):
+        grouped = cross_validate(search, *binary, groups=GROUPS, cv=GroupKFold(10), **options)
+        plain = cross_validate(search, *binary, cv=10, **options)
+    for found in grouped["estimator"]:
+        assert "cross_validate was given groups" in found.best_estimator_[-1].certificate_.withheld
+    for found in plain["estimator"]:
+        assert_certified(found.best_estimator_[-1])
+
+
+@pytest.mark.filterwarnings("ignore::marginselect.CertificateWithheldWarning")
+def test_a_scorer_in_a_worker_reads_no_false_bound(binary):
+    def is_withheld(selector, X, y):
+        return float(selector.certificate_.withheld is not None)
+
+    options = {"cv": GroupKFold(2), "scoring": is_withheld, "n_jobs": 2}
+    selector = select(GaussianNB())
+    assert cross_val_score(selector, *binary, groups=GROUPS, **options).all()
+    assert_certified(selector.fit(*binary))
+
+
+@pytest.mark.filterwarnings("ignore::marginselect.CertificateWithheldWarning")
+def test_a_selector_back_from_cross_validation_forgets_its_groups(binary):
+    options = {"groups": GROUPS, "cv": GroupKFold(2), "return_estimator": True}
+    returned = cross_validate(select(GaussianNB()), *binary, **options)["estimator"][0]
+    assert_certified(returned.fit(*binary))
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_with_routing_the_groups_arrive(binary, routing, n_jobs):
     options = {"params": {"groups": GROUPS}, "cv": GroupKFold(2), "return_estimator": True}
-    crossed = cross_validate(select(), *binary, **options)["estimator"][0]
+    crossed = cross_validate(select(), *binary, n_jobs=n_jobs, **options)["estimator"][0]
+    assert_certified(crossed)
     searched = GridSearchCV(select(), {}, cv=GroupKFold(2)).fit(*binary, groups=GROUPS)
     assert crossed.certificate_.grouped
     assert searched.best_estimator_.certificate_.grouped
