@@ -1,6 +1,6 @@
 """Recall at a certified precision, beside MAPIE: `python -m benchmarks.requirement [CSV ...]`.
 
-One model is fitted on 30% of each two-class set. The other rows are the population, and validation
+A model is fitted on 30% of each two-class set. The other rows are the population, and validation
 sets are drawn from them with replacement. Both tools get the same model, rows, thresholds and
 confidence, and look for the best recall among the thresholds whose precision they can guarantee.
 """
@@ -8,6 +8,7 @@ confidence, and look for the best recall among the thresholds whose precision th
 import argparse
 import warnings
 from functools import partial
+from itertools import product
 
 import numpy as np
 from mapie.risk_control import BinaryClassificationController
@@ -17,12 +18,14 @@ from sklearn.model_selection import FixedThresholdClassifier, train_test_split
 from marginselect import ValidationSelectorClassifier
 
 from .common import load_sets, print_header, print_row
-from .searches import BOOSTING
+from .searches import BOOSTING, FOREST
 
 DELTA = 0.05
 SIZES = (500, 2000)
 TARGETS = (0.8, 0.9)
 THRESHOLDS = np.linspace(0, 0.99, 100)  # MAPIE's default
+# The booster gives many rows a probability above the highest threshold, and the forest few.
+MODELS = {"boosting": BOOSTING, "forest": FOREST}
 
 
 class Fitted(ClassifierMixin, BaseEstimator):
@@ -77,12 +80,12 @@ TOOLS = {
 }
 
 
-def population(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def population(model: BaseEstimator, X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The model's probabilities and the labels, with the rarer class as the positive one."""
     if y.mean() > 0.5:
         y = 1 - y
     X, X_rest, y, y_rest = train_test_split(X, y, train_size=0.3, random_state=0, stratify=y)
-    return clone(BOOSTING).fit(X, y).predict_proba(X_rest)[:, [1]], y_rest
+    return clone(model).fit(X, y).predict_proba(X_rest)[:, [1]], y_rest
 
 
 def outcome(X: np.ndarray, y: np.ndarray, threshold: float | None, target: float) -> tuple:
@@ -99,11 +102,11 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=30)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    print_header("Set", "Rows", "Precision", *TOOLS)
-    for name, features, labels in load_sets(arguments.csv):
+    print_header("Model", "Set", "Rows", "Precision", *TOOLS)
+    for model, (name, features, labels) in product(MODELS, load_sets(arguments.csv)):
         if labels.max() > 1:
             continue
-        X, y = population(features, labels)
+        X, y = population(MODELS[model], features, labels)
         for m in SIZES:
             draws = np.random.default_rng(0).integers(len(y), size=(arguments.repeats, m))
             for target in TARGETS:
@@ -112,7 +115,7 @@ def main() -> None:
                     picks = [tool(X[rows], y[rows], target) for rows in draws]
                     recalls, false = np.transpose([outcome(X, y, pick, target) for pick in picks])
                     cells.append(f"{recalls.mean():.1%} ({false.sum():.0f})")
-                print_row(name, f"{m:,}", target, *cells)
+                print_row(model, name, f"{m:,}", target, *cells)
 
 
 if __name__ == "__main__":

@@ -41,6 +41,7 @@ from ._search.problem import Problem, pose
 from ._search.race import race
 from ._search.results import result_attributes
 from ._search.scoreboard import OuterStepFailed, Scoreboard
+from ._search.sequences import threshold_sequences
 from ._search.strategies import Setting, Strategy, exhaustive
 from ._stored import from_stored, to_stored
 from ._validity.adoption import Adoption
@@ -325,7 +326,9 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
         if flaw is None:
             copies, flaw = suspected_copies(*rows, has_outer_steps=bool(enclosure.steps))
         terms = Terms(float(self.delta), enclosure.n_settings, flaw, copies)
-        return Certifier(problem.folds.certified, problem.scoring, terms, self.require or {})
+        required = self.require or {}
+        sequences = list(threshold_sequences(problem, required))
+        return Certifier(problem.folds.certified, problem.scoring, terms, required, sequences)
 
     def _search(self, problem: Problem) -> Scoreboard:
         if self.checkpoint is not None:

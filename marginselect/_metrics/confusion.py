@@ -90,6 +90,12 @@ class Confusion(Metric):
         if_never = self._class_losses(np.column_stack([1 - shares, none, shares, none]))
         return float((if_never.sum() + np.min(if_always - if_never)) / len(shares))
 
+    def trend_with_threshold(self, positive: int) -> int:
+        if self.scored is None or len(self.scored) > 1:
+            return 0
+        trend = {PRECISION: 1, RECALL: -1}.get(self.ratio, 0)
+        return trend if self.scored[0] == positive else -trend
+
     def _positions(self, holdout: Holdout) -> Integers:
         if self.scored is None:
             return np.arange(len(holdout.classes))

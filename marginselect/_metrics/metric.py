@@ -101,6 +101,13 @@ class Metric(ABC):
         """The loss of the best constant prediction, if that is a useful yardstick."""
         return None
 
+    def trend_with_threshold(self, positive: int) -> int:
+        """1 if the score tends to rise as the class at this position is predicted more sparingly.
+
+        -1 if it tends to fall, and 0 if it has no such trend.
+        """
+        return 0
+
     def score(self, observation: Observation, holdout: Holdout) -> float:
         """The scorer's value, except that each group counts once."""
         loss = self.evidence([observation], holdout).losses[0]

@@ -40,12 +40,17 @@ class Terms:
 
 @dataclass(frozen=True, eq=False)
 class Certifier:
-    """Issues certificates about the certified `fold`. `requirements` is the `require` option."""
+    """Issues certificates about the certified `fold`.
+
+    `requirements` is the `require` option. Each of the `sequences` lists candidates from the
+    likeliest to meet it to the least.
+    """
 
     fold: Fold
     scoring: Scoring
     terms: Terms
     requirements: Mapping[str, float]
+    sequences: Sequence[Sequence[int]] = ()
 
     def __post_init__(self) -> None:
         """A requirement that cannot be checked is an error before any fit."""
@@ -100,20 +105,23 @@ class Certifier:
             for metric, holdout, observed in self._samples(board, self._scorer(name)):
                 own = list(compress(observed, listed))
                 worst = np.maximum(worst, p_values(metric, holdout, own, target + _HAIR, delta))
+        place = np.cumsum(listed) - 1
+        sequences = [place[own][listed[own]] for own in map(list, self.sequences)]
         qualified[:] = False
-        qualified[listed] = qualify(worst, delta)
+        qualified[listed] = qualify(worst, delta, [own for own in sequences if own.size])
         return qualified
 
     def score_bounds(self, board: Scoreboard, name: str) -> Floats:
-        """Each candidate's bound on a required score, at the level where `qualified` starts."""
+        """Each candidate's bound on a required score, as its certificate would give it."""
         bounds = np.full(len(board.names), np.inf)
         for metric, holdout, observed in self._samples(board, self._scorer(name)):
             bounds = np.minimum(bounds, score_bounds(metric, holdout, observed, self._alpha(board)))
         return bounds
 
     def _alpha(self, board: Scoreboard) -> float:
+        """The level of a bound on a required score. The rest of delta shows who qualifies."""
         n_candidates = len(board.names) - board.statuses().count("dropped")
-        return self.terms.delta / (self.terms.n_settings * n_candidates)
+        return KEPT_SHARE * self.terms.delta / (self.terms.n_settings * n_candidates)
 
     def _scorer(self, name: str) -> Scorer:
         for scorer in self.scoring.scorers:
@@ -141,9 +149,7 @@ class Certifier:
                 unfinished=tuple(np.flatnonzero(is_unfinished).tolist()),
             )
             if scorer is not None and scorer.name in self.requirements:
-                # The rest of this bound's level went into showing that the target is met.
-                alpha = KEPT_SHARE * self._alpha(board)
-                score = score_bounds(metric, holdout, [observed[pick]], alpha)[0]
+                score = score_bounds(metric, holdout, [observed[pick]], self._alpha(board))[0]
                 score = max(float(score), self.requirements[scorer.name] + _HAIR)
                 certificate = replace(certificate, risk_bound=metric.perfect_score - score)
             ignores_weights = holdout.weights is None and self._has_unequal_weights()

@@ -1,17 +1,17 @@
-"""Which of many candidates provably meet a target, when neighbours in the list are alike.
+"""Which of many candidates provably meet a target, when some of them are alike.
 
-Each of n candidates starts with the level delta / n. It keeps half of that for a limit on its own
-score. Once it qualifies, it hands the other half to the nearest candidate that has not. Along a
-grid of thresholds, this gathers much of delta where the target stops being met.
+There is a share of delta / n for each of n candidates. Each keeps a little of it for a limit on its
+own score. The rest is handed on from those that qualify to those that have not yet. Along a grid
+of thresholds, this gathers much of delta where the target stops being met.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from .arguments import Flags, Floats, Indices
 
-KEPT_SHARE = 0.5
+KEPT_SHARE = 0.1
 
 
 def least_levels(passes: Callable[[Indices, float], Flags], n: int, delta: float) -> Floats:
@@ -19,9 +19,11 @@ def least_levels(passes: Callable[[Indices, float], Flags], n: int, delta: float
 
     It must pass at every level above too, since a betting bound's stakes change with the level.
     """
+    above_a_share = np.geomspace(delta, delta / n, 4 * int(n).bit_length() - 3)
+    below_a_share = np.geomspace(delta / n, delta / n * KEPT_SHARE, 6)[1:]
     levels = np.full(n, np.inf)
     passing = np.arange(n)
-    for level in np.geomspace(delta, delta / n, 2 * int(n).bit_length() - 1):
+    for level in [*above_a_share, *below_a_share]:
         passing = passing[passes(passing, level)]
         levels[passing] = level
         if not passing.size:
@@ -29,16 +31,51 @@ def least_levels(passes: Callable[[Indices, float], Flags], n: int, delta: float
     return levels
 
 
-def qualify(p_values: Floats, delta: float) -> Flags:
-    """Who qualifies. The order of the candidates must not depend on the validation rows."""
+def qualify(p_values: Floats, delta: float, sequences: Sequence[Indices] = ()) -> Flags:
+    """Who qualifies. Each of the disjoint `sequences` has candidates from safest to boldest.
+
+    Neither they nor the order of the candidates may depend on the validation rows.
+    """
+    share = delta / len(p_values)
+    qualified = np.zeros(len(p_values), dtype=bool)
+    is_loose = np.ones(len(p_values), dtype=bool)
+    for sequence in sequences:
+        qualified[sequence] = _in_sequence(p_values[sequence], share)
+        is_loose[sequence] = False
+    qualified[is_loose] = _among_neighbours(p_values[is_loose], share)
+    return qualified
+
+
+def _in_sequence(p_values: Floats, share: float) -> Flags:
+    """Most of the level starts at the safe end, and each candidate that qualifies hands it on.
+
+    Not all starts with the first, which may flag too few rows to prove anything.
+    """
+    portions = 1 / np.arange(1, len(p_values) + 1)
+    portions /= portions.mean()
+    qualified = np.zeros(len(p_values), dtype=bool)
+    gathered = 0.0
+    for position, portion in enumerate(portions):
+        gathered += portion
+        qualified[position] = p_values[position] <= _level(share, gathered)
+        if not qualified[position]:
+            gathered = 0.0
+    return qualified
+
+
+def _among_neighbours(p_values: Floats, share: float) -> Flags:
+    """Each candidate's portion lies with the nearest that has not qualified, at first itself."""
     n = len(p_values)
     waiting = np.arange(n)
     while waiting.size:
         midpoints = (waiting[:-1] + waiting[1:]) / 2
-        nearest_to = np.diff(midpoints, prepend=-0.5, append=n - 0.5)
-        levels = delta / n * (KEPT_SHARE + (1 - KEPT_SHARE) * nearest_to)
-        passed = p_values[waiting] <= levels
+        gathered = np.diff(midpoints, prepend=-0.5, append=n - 0.5)
+        passed = p_values[waiting] <= _level(share, gathered)
         if not passed.any():
             break
         waiting = waiting[~passed]
     return ~np.isin(np.arange(n), waiting)
+
+
+def _level(share: float, gathered: float | Floats) -> float | Floats:
+    return share * (KEPT_SHARE + (1 - KEPT_SHARE) * gathered)

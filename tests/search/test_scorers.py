@@ -141,9 +141,9 @@ def test_a_requirement_spends_delta_once():
         return selector.fit(X[:9] + 5, y[:9], X_val=X, y_val=y)
 
     assert fit(accuracy=exact - 1e-4, f1=0.1).score_bound_ == pytest.approx(exact - 1e-4)
-    at_half = 1 - mean_upper_bound([0, 1], [360, 40], delta=0.025)
-    assert fit(accuracy=0.5).score_bound_ == pytest.approx(at_half)
-    with pytest.raises(ValueError, match="closest is 'threshold', with accuracy of at least 0.87"):
+    at_a_tenth = 1 - mean_upper_bound([0, 1], [360, 40], delta=0.005)
+    assert fit(accuracy=0.5).score_bound_ == pytest.approx(at_a_tenth)
+    with pytest.raises(ValueError, match="closest is 'threshold', with accuracy of at least 0.855"):
         fit(accuracy=exact + 1e-4, f1=0.1)
 
 
