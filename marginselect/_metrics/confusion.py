@@ -18,7 +18,7 @@ from sklearn import metrics
 from .._labels import Labels
 from ..bounds.arguments import Floats
 from ..bounds.limits import Limits, average, block_means
-from ..bounds.ratios import ratio_difference_limits, ratio_limits
+from ..bounds.ratios import merge_equal_units, ratio_difference_limits, ratio_limits
 from .holdout import Holdout, Integers, class_codes
 from .metric import Evidence, Metric, Observation, Observations
 from .outputs import predicted_labels
@@ -156,19 +156,19 @@ class ClassRatios(Evidence):
         """For one class, each argument's value by candidate and unit, and then the units' counts.
 
         A unit of zeros has no bearing on a ratio, and most are zeros if there are many classes.
-        So each candidate keeps only its other units, padded with a count of 0.
+        So each candidate keeps only its other units, equal ones once, padded with a count of 0.
         """
         first_that_matters = int(np.argmax(corners.any(axis=1)))
         kept = []
         for compared in columns:
             cells = _cell_numbers(compared, code)
             rows = np.flatnonzero(cells >= first_that_matters)
-            kept.append(self._holdout.unit_means(rows, corners.T.take(cells[rows], axis=1)))
-        widest = max(means.shape[1] for means in kept)
+            means = self._holdout.unit_means(rows, corners.T.take(cells[rows], axis=1))
+            kept.append(merge_equal_units(means))
+        widest = max(units.shape[1] for units in kept)
         padded = np.zeros((corners.shape[1] + 1, len(kept), widest))
-        for row, means in enumerate(kept):
-            padded[:-1, row, : means.shape[1]] = means
-            padded[-1, row, : means.shape[1]] = 1
+        for row, units in enumerate(kept):
+            padded[:, row, : units.shape[1]] = units
         return padded
 
 

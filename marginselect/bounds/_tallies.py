@@ -7,6 +7,7 @@ import numpy as np
 from .arguments import Floats, Indices
 
 _MOST_VALUES = 256
+_TOO_FEW_TO_MERGE = 16
 _GRID = np.arange(_MOST_VALUES, dtype=float)
 _ROUNDING_SHARE = 1 / 50  # of alpha
 
@@ -27,8 +28,10 @@ class Tallies:
 def tally(values: Floats, counts: Floats | None, tops: Floats, alpha: float) -> Tallies:
     """Tally each row. One with too many distinct values is rounded, and shifted up in return."""
     levels = np.full(len(values), alpha)
-    if counts is not None and 0 < values.shape[1] <= _MOST_VALUES:
+    if counts is not None and 0 < values.shape[1] <= _TOO_FEW_TO_MERGE:
         return Tallies(values, counts, tops, levels)
+    if counts is not None and 0 < values.shape[1] <= _MOST_VALUES:
+        return Tallies(*_merged(values, counts), tops, levels)
 
     points, times = np.zeros((2, len(values), _MOST_VALUES))
     shifts = np.zeros(len(values))
@@ -48,6 +51,18 @@ def tally(values: Floats, counts: Floats | None, tops: Floats, alpha: float) -> 
         points[row, :size], times[row, :size] = found
         width = max(width, size)
     return Tallies(points[:, :width] + shifts[:, None], times[:, :width], tops + shifts, levels)
+
+
+def _merged(values: Floats, counts: Floats) -> tuple[Floats, Floats]:
+    """Each row's distinct values and their counts, padded with zeros, for all rows at once."""
+    order = np.argsort(values, axis=1)
+    rows = np.arange(len(values))[:, None]
+    ordered = values[rows, order]
+    places = np.cumsum(np.diff(ordered, axis=1, prepend=ordered[:, :1]) != 0, axis=1)
+    points, times = np.zeros((2, len(values), places.max(initial=0) + 1))
+    points[rows, places] = ordered
+    np.add.at(times, (rows, places), counts[rows, order])
+    return points, times
 
 
 def _distinct(sample: Floats, weights: Floats | None) -> tuple[Floats, Floats] | None:

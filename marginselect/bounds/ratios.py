@@ -63,6 +63,19 @@ def ratio_difference_limits(
     return _DifferenceLimits(units, times, list(np.asarray(corners, dtype=float).T), alpha, delta)
 
 
+def merge_equal_units(units: Floats) -> Floats:
+    """A table with a column for each unit, with equal ones merged and their counts as a last row.
+
+    Groups of a few rows mostly repeat, and every step towards a limit reads all the units.
+    """
+    # Any order would be exact. This one brings equal columns together much faster than lexsort.
+    ordered = units.take(np.argsort(np.exp(np.arange(len(units))) @ units), axis=1)
+    is_new = np.ones(units.shape[1], dtype=bool)
+    is_new[1:] = (ordered[:, 1:] != ordered[:, :-1]).any(axis=0)
+    firsts = np.flatnonzero(is_new)
+    return np.vstack([ordered[:, firsts], np.diff(firsts, append=units.shape[1])])
+
+
 def _broadcast(
     columns: list[ArrayLike], counts: ArrayLike | None
 ) -> tuple[list[Floats], Floats | None]:

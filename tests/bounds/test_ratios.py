@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import beta
 
 from marginselect.bounds import _roots, mean_upper_bound
-from marginselect.bounds.ratios import ratio_difference_limits, ratio_limits
+from marginselect.bounds.ratios import merge_equal_units, ratio_difference_limits, ratio_limits
 
 from .outcomes import all_counts, distributions, last_accepted, probabilities, worst_miss_rate
 
@@ -109,6 +109,25 @@ def test_continuous_weights_against_the_slow_version(m, slack):
     a = weights * rng.random(m) ** 3
     (limit,) = ratio_limits(a, weights, corners=WEIGHTED_CORNERS, alpha=0.01).values()
     assert -1e-9 <= limit - slow_ratio(a, weights, WEIGHTED_CORNERS, 0.01) <= slack
+
+
+@pytest.mark.parametrize(
+    ("n_groups", "largest", "n_merged"), [(300, 4, range(17, 257)), (2000, 12, range(257, 2000))]
+)
+def test_merging_equal_units_changes_no_limit(n_groups, largest, n_merged):
+    rng, corners = np.random.default_rng(0), paired_cells("f1")
+    sizes = rng.integers(1, largest, n_groups)
+    units = corners @ (rng.multinomial(sizes, np.full(8, 1 / 8)).T / sizes)
+    merged = merge_equal_units(units)
+    assert merged.shape[1] in n_merged
+    options = {"corners": corners.T, "alpha": 0.01, "delta": 0.07}
+    plain = ratio_difference_limits(*units, **options).values()
+    assert ratio_difference_limits(*merged, **options).values() == pytest.approx(plain, abs=1e-8)
+
+
+def test_units_that_only_sort_alike_are_not_merged():
+    assert merge_equal_units(np.array([[np.e, 0], [0, 1]]))[-1].tolist() == [1, 1]
+    assert merge_equal_units(np.empty((2, 0))).shape == (3, 0)
 
 
 @pytest.mark.parametrize("scale", [1e-12, 1e12])
