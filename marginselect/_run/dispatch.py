@@ -18,6 +18,7 @@ from .tally import Tally
 from .tasks import Task
 from .worker import Shared, Worker
 
+_NEARLY = 0.1  # of a core
 _CRASH = (
     "The worker process died twice while it ran this candidate alone. The usual causes are too "
     "little memory and a fault in native code."
@@ -139,7 +140,8 @@ class Dispatcher:
         progress, path = self._shelf.start_of(task)
         tables: list[object] = []
         progress = detach(progress, tables)
-        threads = max(round(task.cost * self._cores_a_second), 1)
+        # A task with more than a core's share of the work would otherwise end last, and alone.
+        threads = max(math.ceil(task.cost * self._cores_a_second - _NEARLY), 1)
         worker = Worker(self._scoring, threads, self._to_beat)
         alarm, folder = None, self._pool.folder
         if self._limits.timeout is not None and folder is not None:

@@ -63,6 +63,8 @@ def spare_cores(steps: list[Estimator], n_jobs: int | None) -> AbstractContextMa
 
     Only if nothing else among `steps` could take the threads too.
     """
+    if n_jobs == 1:
+        return nullcontext()
     takers = []
     for part, params in parts(steps):
         if "n_jobs" in params or library(part) != "sklearn":

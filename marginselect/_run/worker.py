@@ -17,6 +17,7 @@ from .._model.stages import Stage, Transform
 from .._plan.rules import Rule, Shortcut, Workload
 from .._plan.tree import Job, Member, Node, Prefix, is_outer, members_of
 from .outcome import NOTHING_YET, Outcome, Standing, Status
+from .threads import spare_cores
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,7 +155,8 @@ class Worker:
         fold, recipe = progress.fold, member.recipe
         start = time.perf_counter()
         try:
-            model = fit_classifier(recipe.classifier, fold.train, recipe.route)
+            with spare_cores([recipe.classifier], self.threads):
+                model = fit_classifier(recipe.classifier, fold.train, recipe.route)
         except Exception as error:
             outcome = Outcome.of_error(member.index, fold.number, error, "failed")
             return replace(outcome, fit_time=time.perf_counter() - start)

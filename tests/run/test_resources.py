@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from marginselect._run import errand, pools, shelf, threads
+from marginselect._run import errand, pools, shelf, threads, worker
 from marginselect._run.parcels import to_file, unpacked
 from tests.support import LGBMClassifier, Logged, Threshold, available, select
 
@@ -66,6 +66,28 @@ def test_only_a_plain_forest_takes_spare_cores(monkeypatch):
     ):
         with threads.spare_cores(steps, 2):
             assert effective_n_jobs(None) == expected
+
+
+@pytest.mark.parametrize(("n_trees", "expected"), [(30, [1, 2]), (20, [1, 1])])
+def test_a_forest_that_is_most_of_the_work_grows_on_spare_cores(
+    binary, monkeypatch, n_trees, expected
+):
+    monkeypatch.setattr(threads, "cpu_count", lambda: 8)
+    seen, spare_cores = [], threads.spare_cores
+
+    def spy(steps, n_jobs):
+        with spare_cores(steps, n_jobs):
+            seen.append(effective_n_jobs(None))
+        return spare_cores(steps, n_jobs)
+
+    monkeypatch.setattr(worker, "spare_cores", spy)
+    forests = [RandomForestClassifier(n_trees), RandomForestClassifier(20, max_depth=1)]
+    with parallel_config(backend="threading"):
+        parallel = select(forests, n_jobs=2).fit(*binary)
+    assert sorted(seen) == expected
+    serial = select(forests).fit(*binary)
+    assert parallel.best_estimator_.get_params() == serial.best_estimator_.get_params()
+    np.testing.assert_array_equal(*(own.predict_proba(binary[0]) for own in (parallel, serial)))
 
 
 def weigh(folder):
