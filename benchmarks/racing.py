@@ -99,7 +99,7 @@ SETTINGS = {
         "booster", (BOOSTER, BOOSTER_SPACE), N_ITER, 6000, ((clusters, EVEN, 4), (rules, RARE, 5))
     ),
 }
-# For --fresh. The rule was final before these were drawn, so never adjust it to them.
+# For --fresh. Choose the rule's constants on other seeds, never on these.
 FRESH = {
     "large": (
         (rules, EVEN, 101),
@@ -207,12 +207,17 @@ def _import_everything() -> None:
     import benchmarks.racing  # noqa: F401
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def parser_of_files(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
     for name, setting in SETTINGS.items():
         rows = f"{setting.training_rows:,} training rows"
         described = f"files with a header and the class last, cut to at most {rows}"
         parser.add_argument(f"--{name}", nargs="+", default=[], metavar="CSV", help=described)
+    return parser
+
+
+def main() -> None:
+    parser = parser_of_files(__doc__)
     parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=list(SETTINGS))
     parser.add_argument("--n-jobs", nargs="+", type=int, default=[1, 2])
     parser.add_argument("--fresh", action="store_true", help="use twelve other generated problems")

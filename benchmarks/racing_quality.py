@@ -4,7 +4,6 @@ On one split, luck in the validation rows moves a pick's error by more than the 
 splits the same rows again, and keeps the same rows untouched. Nothing is timed.
 """
 
-import argparse
 import statistics
 import warnings
 from dataclasses import replace
@@ -13,7 +12,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from .common import print_header, print_row
-from .racing import SETTINGS, TOOLS, Problem, Setting
+from .racing import SETTINGS, TOOLS, Problem, Setting, parser_of_files
 
 
 def errors_on_split(setting: Setting, problem: Problem, seed: int) -> list[float]:
@@ -31,9 +30,7 @@ def mean_and_error(values: list[float]) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name in SETTINGS:
-        parser.add_argument(f"--{name}", nargs="+", default=[], metavar="CSV")
+    parser = parser_of_files(__doc__)
     parser.add_argument("--splits", type=int, default=2)
     options = parser.parse_args()
     searches = []

@@ -22,7 +22,7 @@ from marginselect._model.scorers import make_scorers
 from marginselect._model.scoring import Scoring
 from marginselect._run import worker
 from marginselect._run.evaluate import Evaluate
-from marginselect._search.race.cuts import Cut, Score, survivors
+from marginselect._search.race.cuts import Cut, Result, Score, survivors, with_one_forest_size
 from marginselect._search.race.entrants import Entrant, entrants_of, lightened
 from marginselect._search.race.rows import trial_fold
 from tests.support import (
@@ -437,20 +437,42 @@ def test_boosters_that_stop_early_are_raced_and_the_winner_is_an_ordinary_fit(li
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        ({}, [2]),
-        ({"share_work": False}, [2]),
+        ({}, [0]),
+        ({"share_work": False}, [0]),
         ({"selection": "simplest"}, [0, 1, 2]),
         ({"scoring": ["accuracy"], "require": {"accuracy": 0.9}}, [0, 1, 2]),
     ],
 )
-def test_of_a_forest_at_several_sizes_only_the_largest_is_needed_to_pick_the_best(
-    options, expected
-):
+def test_a_forest_at_several_sizes_needs_only_one_to_pick_the_best(options, expected):
     X, y = noisy_copies([0, 0.5])
     forest = RandomForestClassifier(max_depth=1, max_features=None)
     estimators = [("forest", forest), *[(f"t{at}", Threshold(1)) for at in range(8)]]
     selector = select(estimators, {"forest__n_estimators": [5, 10, 20]}, race=True, **options)
     assert [index for index in finalists(selector.fit(X, y)) if index < 3] == expected
+
+
+@pytest.mark.parametrize(
+    ("sizes", "gaps", "expected"),
+    [
+        ([100, 200, 300], [3.9, 0], 100),  # raced at 25, 50 and 75 trees, so gaps shrink fourfold
+        ([100, 200, 300], [4.1, 3.9], 200),
+        ([300, 200, 100], [4.1, 4.1], 300),
+        ([10, 300], [1], 300),  # ten trees race whole
+        ([10, 300], [0.8], 10),
+        ([50, 100], [0], 100),  # both race at 25 trees, which says nothing
+    ],
+)
+def test_a_forest_keeps_the_trees_that_are_worth_a_standard_error(sizes, gaps, expected):
+    forests = [Candidate(size, "", "", {}, RandomForestClassifier(size)) for size in sizes]
+    scoring = Scoring(tuple(make_scorers(None, None)), np.array([0, 1]))
+    stand_ins = {forest.index: lightened(forest, scoring, False) for forest in forests}
+    noise = np.tile([-3.0, 3.0], 5)  # with a standard error of 1
+    results = {max(sizes): Result(Score(0.0, np.zeros(10)))}
+    for size, gap in zip(sorted(sizes), gaps, strict=False):
+        results[size] = Result(Score(-gap, noise))
+    entrant = Entrant(tuple(forests), forests[0].estimator, 1, 1)
+    kept = with_one_forest_size(entrant, stand_ins, results)
+    assert [forest.index for forest in kept.candidates] == [expected]
 
 
 def test_a_round_is_stratified_and_every_block_has_every_class():

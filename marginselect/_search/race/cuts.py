@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..._inputs.candidates import Candidate
 from ..._model.scoring import Scoring
+from ..._plan.cost import is_forest
 from ..._run.outcome import Outcome
 from ...bounds.arguments import Floats
-from .entrants import Entrant
+from .entrants import Entrant, n_trees
 from .rows import N_BLOCKS
 
 # Standard errors by which a candidate clears its requirements: it may, should or will qualify.
@@ -124,3 +126,23 @@ def survivors(
         kept.append(entrant)
         spent += costs[entrant]
     return kept
+
+
+def with_one_forest_size(
+    entrant: Entrant, stand_ins: Mapping[int, Candidate], results: Mapping[int, Result]
+) -> Entrant:
+    """A forest at the smallest size that should lose under a standard error to the largest.
+
+    Other sizes would win only by luck. What a forest loses to an endless one falls as one over
+    its trees, so the gap between two stand-ins tells the gap between their candidates.
+    """
+    if not is_forest(entrant.classifier):
+        return entrant
+    *smaller, largest = sorted(entrant.candidates, key=n_trees)
+    for candidate in smaller:
+        real = 1 / n_trees(candidate) - 1 / n_trees(largest)
+        raced = 1 / n_trees(stand_ins[candidate.index]) - 1 / n_trees(stand_ins[largest.index])
+        gap = results[largest.index].score - results[candidate.index].score
+        if raced > 0 and not gap.exceeds(raced / real):
+            return entrant.only([candidate.index])
+    return entrant.only([largest.index])

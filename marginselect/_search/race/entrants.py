@@ -55,12 +55,6 @@ class Entrant:
         kept = tuple(candidate for candidate in self.candidates if candidate.index in indices)
         return replace(self, candidates=kept)
 
-    def without_smaller_forests(self) -> "Entrant":
-        """Fewer trees win only by luck, and a win would cost a fit of their own."""
-        if not is_forest(self.classifier):
-            return self
-        return replace(self, candidates=(max(self.candidates, key=_n_trees),))
-
 
 def entrants_of(
     candidates: Collection[Candidate], planner: Evaluate, n_rows: int, n_folds: int = 1
@@ -99,8 +93,8 @@ def lightened(candidate: Candidate, scoring: Scoring, is_one_kind: bool) -> Cand
         if is_booster(part):
             _shorten_booster(part, params, is_one_kind, is_calibration_scored)
         elif is_forest(part) and not is_calibration_scored:
-            name, n_trees = ensemble_size(part, params)
-            part.set_params(**{name: math.ceil(max(n_trees / 4, min(n_trees, 25)))})
+            name, size = ensemble_size(part, params)
+            part.set_params(**{name: math.ceil(max(size / 4, min(size, 25)))})
     inside = [part for part, _ in parts(estimator)]
     return replace(candidate, estimator=estimator, parts=inside)
 
@@ -161,6 +155,6 @@ def _classifier(estimator: Estimator) -> Estimator:
     return take_apart(estimator, {})[-1].estimator
 
 
-def _n_trees(candidate: Candidate) -> float:
+def n_trees(candidate: Candidate) -> float:
     forest = _classifier(candidate.estimator)
     return ensemble_size(forest, forest.get_params(deep=False))[1]

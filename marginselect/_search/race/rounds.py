@@ -19,7 +19,7 @@ from ..._model.scoring import Scoring
 from ..._run.evaluate import Evaluate
 from ..._run.outcome import Outcome
 from ..strategies import Outcomes, Setting
-from .cuts import Cut, Result, contests, survivors
+from .cuts import Cut, Result, contests, survivors, with_one_forest_size
 from .entrants import Entrant, candidates_of, costs_of, entrants_of, lightened
 from .rows import trial_fold
 
@@ -90,6 +90,7 @@ class _Race:
         if len(entrants) < len(self.everyone):
             fewest = 1
         latest: dict[int, float] = {}
+        results: dict[int, Result] = {}
         for current, following in zip_longest(rounds, rounds[1:]):
             final_cost = sum(entrant.cost for entrant in entrants)
             if len(entrants) <= fewest or final_cost <= _LAST_CUT.budget * self.total:
@@ -104,8 +105,9 @@ class _Race:
                     latest.pop(candidate.index, None)
             entrants = self._cut(entrants, results, following, fewest)
 
-        if self.setting.picks_best and not self.setting.requirements:
-            entrants = [entrant.without_smaller_forests() for entrant in entrants]
+        if results and self.setting.picks_best and not self.setting.requirements:
+            stand_ins = rounds[0].stand_ins
+            entrants = [with_one_forest_size(own, stand_ins, results) for own in entrants]
         return latest, latest.keys() - {candidate.index for candidate in candidates_of(entrants)}
 
     def _worth_racing(self) -> list[Entrant]:
