@@ -26,9 +26,17 @@ def needs_stopping_rows(classifier: Estimator, route: Route, metadata: Metadata)
     """Whether this is a booster that is told to stop early, but not on what."""
     if not descends_from(classifier, "xgboost", "lightgbm"):
         return False
-    if route.keys() & {"eval_set", "eval_X"}:
-        return False
-    params = classifier.get_params()
+    return not route.keys() & {"eval_set", "eval_X"} and _stops_early(classifier, route, metadata)
+
+
+def only_monitors(classifier: Estimator, route: Route, metadata: Metadata) -> bool:
+    """Whether this is a booster that scores its `eval_set` without acting on it."""
+    is_booster = descends_from(classifier, "xgboost", "lightgbm")
+    return is_booster and not _stops_early(classifier, route, metadata)
+
+
+def _stops_early(booster: Estimator, route: Route, metadata: Metadata) -> bool:
+    params = booster.get_params()
     if any((params.get(name) or 0) > 0 for name in _PATIENCE):
         return True
     callbacks = params.get("callbacks") or metadata.get(route.get("callbacks", ""))

@@ -1,12 +1,12 @@
 """What can happen to the training rows before they reach a classifier."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sklearn.base import clone
 
-from .._inputs.estimators import Estimator, Transformer, fingerprint
+from .._inputs.estimators import Estimator, Features, Transformer, fingerprint
 from .._inputs.folds import hold_out
 from .._inputs.rows import Route, Rows, private_copy
 
@@ -100,11 +100,22 @@ def is_pair(value: Any) -> bool:
     return is_flat and (shapes[0] is not None or isinstance(value[0], list))
 
 
-def _transform_held(fitted: Transformer, value: Any) -> object:
+def tables_in(value: object) -> list[Features]:
+    """The features in a fit parameter such as `eval_set`."""
+    tables: list[Features] = []
+    _with_each_table(tables.append, value)
+    return tables
+
+
+def _transform_held(fitted: Transformer, value: object) -> object:
+    return _with_each_table(lambda X: fitted.transform(private_copy(X)), value)
+
+
+def _with_each_table(change: Callable[[Features], object], value: Any) -> object:
     """Features come alone, with their labels, or as several of either."""
     if isinstance(value, tuple) and is_pair(value):
-        return fitted.transform(private_copy(value[0])), *value[1:]
+        return change(value[0]), *value[1:]
     if isinstance(value, tuple) or (isinstance(value, list) and all(map(is_pair, value))):
         parts = [tuple(part) if is_pair(part) else part for part in value]
-        return type(value)(_transform_held(fitted, part) for part in parts)
-    return fitted.transform(private_copy(value))
+        return type(value)(_with_each_table(change, part) for part in parts)
+    return change(value)

@@ -11,11 +11,15 @@ from .._inputs.folds import Folds
 from .._labels import encode
 from .candidates import frozen_flaw, learn_nothing
 from .copies import Mask, copies_flaw, find_copies
+from .eval_sets import eval_set_flaw
 from .splits import split_flaw
 
 
 def fold_flaw(candidates: Sequence[Candidate], data: Data, folds: Folds, cv: object) -> str | None:
     """Why no bound can be given, with the fix."""
+    leak = eval_set_flaw(candidates, data, folds.certified)
+    if leak is not None:
+        return leak
     if data.given is not None:
         if data.rows.groups is None:
             return None

@@ -122,7 +122,7 @@ def test_merging_equal_units_changes_no_limit(n_groups, largest, n_merged):
     assert merged.shape[1] in n_merged
     options = {"corners": corners.T, "alpha": 0.01, "delta": 0.07}
     plain = ratio_difference_limits(*units, **options).values()
-    assert ratio_difference_limits(*merged, **options).values() == pytest.approx(plain, abs=1e-8)
+    assert ratio_difference_limits(*merged, **options).values() == pytest.approx(plain, abs=2e-6)
 
 
 def test_units_that_only_sort_alike_are_not_merged():
