@@ -29,10 +29,15 @@ def needs_stopping_rows(classifier: Estimator, route: Route, metadata: Metadata)
     return not route.keys() & {"eval_set", "eval_X"} and _stops_early(classifier, route, metadata)
 
 
-def only_monitors(classifier: Estimator, route: Route, metadata: Metadata) -> bool:
-    """Whether this is a booster that scores its `eval_set` without acting on it."""
-    is_booster = descends_from(classifier, "xgboost", "lightgbm")
-    return is_booster and not _stops_early(classifier, route, metadata)
+def steering_sets(estimator: Estimator, route: Route, metadata: Metadata) -> slice:
+    """Which of its evaluation sets this estimator may act on. It only monitors the others."""
+    if not descends_from(estimator, "xgboost", "lightgbm"):
+        return slice(None)
+    if not _stops_early(estimator, route, metadata):
+        return slice(0)
+    if descends_from(estimator, "xgboost") and not estimator.get_params().get("callbacks"):
+        return slice(-1, None)
+    return slice(None)
 
 
 def _stops_early(booster: Estimator, route: Route, metadata: Metadata) -> bool:
@@ -42,7 +47,8 @@ def _stops_early(booster: Estimator, route: Route, metadata: Metadata) -> bool:
     callbacks = params.get("callbacks") or metadata.get(route.get("callbacks", ""))
     if not isinstance(callbacks, Iterable):
         return False
-    return any("EarlyStopping" in type(callback).__name__ for callback in callbacks)
+    kinds = [kind for callback in callbacks for kind in type(callback).__mro__]
+    return any("EarlyStopping" in kind.__name__ for kind in kinds)
 
 
 def stopping_arguments(booster: Estimator, train: Rows, route: Route) -> Metadata:

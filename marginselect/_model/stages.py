@@ -96,8 +96,10 @@ def is_pair(value: Any) -> bool:
     if not isinstance(value, tuple | list) or len(value) not in (2, 3):
         return False
     shapes = [getattr(part, "shape", None) for part in value[:2]]
+    widths = [tuple(shape or ())[1:] for shape in shapes]
+    is_column = widths[1] == (1,) != widths[0]
     is_flat = isinstance(value[1], list) or len(shapes[1] or ()) == 1
-    return is_flat and (shapes[0] is not None or isinstance(value[0], list))
+    return (is_flat or is_column) and (shapes[0] is not None or isinstance(value[0], list))
 
 
 def tables_in(value: object) -> list[Features]:

@@ -35,10 +35,33 @@ def test_all_of_x_holds_the_validation_rows(binary):
     assert_withheld(lambda: selector.fit(*binary, validation_data=binary), "'validation_data'")
 
 
-def test_rows_that_repeat_by_chance_are_no_leak():
+def test_among_rows_that_repeat_only_the_very_same_set_is_a_leak():
     rng = np.random.default_rng(0)
     X, y = rng.integers(3, size=(800, 2)), rng.integers(2, size=800)
-    assert_certified(select(Watches()).fit(X[:400], y[:400], eval_set=[(X[400:], y[400:])]))
+
+    def fit(rows, **given):
+        return select(Watches()).fit(X[:400], y[:400], eval_set=[(X[rows], y[rows])], **given)
+
+    assert_certified(fit(slice(400, 800)))
+    assert_withheld(lambda: fit(slice(400)), "holds validation rows")
+    given = {"X_val": X[400:], "y_val": y[400:]}
+    assert_withheld(lambda: fit(slice(400, 800), **given), "holds validation rows")
+
+
+def test_most_of_the_validation_rows_with_labels_in_a_column(binary):
+    X, y = binary
+    eval_set = [(X[:320], pd.DataFrame(y[:320]))]
+    assert_withheld(lambda: select(Watches()).fit(X, y, eval_set=eval_set), "holds validation")
+
+
+class WatchingScaler(StandardScaler):
+    def fit(self, X, y=None, eval_set=None):
+        return super().fit(X, y)
+
+
+def test_a_preprocessor_that_is_given_the_validation_rows(binary):
+    selector = select(GaussianNB(), preprocessor=WatchingScaler())
+    assert_withheld(lambda: selector.fit(*binary, preprocessor__eval_set=[binary]), "eval_set")
 
 
 def test_a_container_that_only_the_candidate_reads(binary):
@@ -46,11 +69,19 @@ def test_a_container_that_only_the_candidate_reads(binary):
 
 
 def test_a_booster_may_monitor_the_validation_rows_but_not_stop_on_them(binary):
-    def fit(**stopping):
+    other = binary[0] + 1, binary[1]
+
+    def fit(eval_set, **stopping):
         booster = available(XGBClassifier(n_estimators=3, **stopping))
         selector = select([("model", make_pipeline(booster))])
-        params = {"model__xgbclassifier__eval_set": [binary]}
+        params = {"model__xgbclassifier__eval_set": eval_set}
         return selector.fit(*binary, **params, model__xgbclassifier__verbose=False)
 
-    assert_certified(fit())
-    assert_withheld(lambda: fit(early_stopping_rounds=2), "holds validation rows")
+    class Patient(pytest.importorskip("xgboost").callback.EarlyStopping):
+        pass
+
+    assert_certified(fit([binary]))
+    assert_certified(fit([binary, other], early_stopping_rounds=2))  # it stops on the last
+    assert_withheld(lambda: fit([other, binary], early_stopping_rounds=2), "holds validation")
+    patient = Patient(rounds=2, data_name="validation_0")
+    assert_withheld(lambda: fit([binary, other], callbacks=[patient]), "holds validation")
