@@ -1,10 +1,12 @@
 import gc
 import os
+import threading
 import time
 import uuid
 import warnings
 import weakref
 from functools import partial
+from multiprocessing.dummy import DummyProcess
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +28,11 @@ def backend(request):
     options = {}
     if request.param == "dask":
         options["client"] = request.getfixturevalue("cluster")
-    return partial(parallel_config, backend=request.param, n_jobs=2, **options)
+    yield partial(parallel_config, backend=request.param, n_jobs=2, **options)
+    # After an error joblib abandons its threads, and one that ends late resets the warning filters.
+    for thread in threading.enumerate():
+        if isinstance(thread, DummyProcess):
+            thread.join(5)
 
 
 class Unpicklable(Exception):
