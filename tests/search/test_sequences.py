@@ -6,6 +6,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import make_scorer, precision_score, recall_score
 from sklearn.model_selection import FixedThresholdClassifier
 
+from marginselect import _selector
+from marginselect._run.outcome import Outcome
 from marginselect._search import certifier
 from tests.support import misses_too_often, select
 
@@ -84,6 +86,17 @@ def test_each_model_has_a_sequence_of_its_own(seen, share_work):
     grid = {"estimator__column": [0, 1], "threshold": [0.3, "auto", 0.7]}
     fit(grid, {"precision": 0.1}, share_work=share_work)
     assert seen == [[2, 0], [5, 3]]
+
+
+def test_a_model_that_a_race_dropped_has_no_sequence(seen, monkeypatch):
+    def drop_the_first_model(candidates, folds, evaluate, setting):
+        for candidate in candidates[:2]:
+            yield Outcome(candidate.index, 0, "dropped")
+        yield from evaluate(candidates[2:], folds)
+
+    monkeypatch.setattr(_selector, "race", drop_the_first_model)
+    fit({"estimator__column": [1, 0], "threshold": [0.3, 0.7]}, {"precision": 0.1}, race=True)
+    assert seen == [[1, 0]]  # places among the finalists
 
 
 def test_the_order_of_the_list_changes_nothing():

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from joblib import parallel_config
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.ensemble import (
     AdaBoostClassifier,
     BaggingClassifier,
@@ -174,6 +174,14 @@ def test_a_selector_back_from_cross_validation_forgets_its_groups(binary):
     options = {"groups": GROUPS, "cv": GroupKFold(2), "return_estimator": True}
     returned = cross_validate(select(GaussianNB()), *binary, **options)["estimator"][0]
     assert_certified(returned.fit(*binary))
+
+
+def test_a_cross_validation_that_cannot_be_read_is_taken_to_have_groups(binary):
+    """As it would be if scikit-learn renamed the variable that holds them."""
+    module = {"__name__": "sklearn.model_selection._validation", "clone": clone}
+    exec("def cross_validate(estimator): return next(clone(estimator) for _ in [0])", module)
+    sent = module["cross_validate"](select(GaussianNB()))
+    assert_withheld(lambda: sent.fit(*binary), "cross_validate was given groups")
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
