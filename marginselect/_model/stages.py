@@ -97,7 +97,7 @@ def is_pair(value: Any) -> bool:
         return False
     shapes = [getattr(part, "shape", None) for part in value[:2]]
     widths = [tuple(shape or ())[1:] for shape in shapes]
-    is_column = widths[1] == (1,) != widths[0]
+    is_column = widths[1] == (1,) and widths[0] != (1,)
     is_flat = isinstance(value[1], list) or len(shapes[1] or ()) == 1
     return (is_flat or is_column) and (shapes[0] is not None or isinstance(value[0], list))
 
