@@ -124,6 +124,8 @@ def count_rows(value: object) -> int | None:
 
 
 def _cut(values: _Value, rows: Positions) -> _Value:
+    if isinstance(values, np.ndarray) and values.flags.c_contiguous:  # the quickest for short rows
+        return cast(_Value, np.asarray(values).take(rows, axis=0))
     if isinstance(values, np.ndarray):  # the general way takes longer than a small fit
         return cast(_Value, np.asarray(values)[rows])
     return take(values, rows)

@@ -146,13 +146,14 @@ class ClassRatios(Evidence):
         shared = [self._holdout.codes] + [self._predicted[candidate] for candidate in fixed]
         columns = [[*shared, self._predicted[candidate]] for candidate in candidates]
         if not self._holdout.is_plain:
-            return average([bound(*self._units(corners, columns, code)) for code in self._scored])
+            codes = self._scored.tolist()  # a NumPy integer would widen every column it meets
+            return average([bound(*self._units(corners, columns, code)) for code in codes])
         counts = np.empty((len(self._scored), len(candidates), len(corners)))
         for row, compared in enumerate(columns):
             counts[:, row] = count_cells(compared, len(self._holdout.classes))[self._scored]
         return block_means(bound(*corners.T, counts.reshape(-1, len(corners))), len(counts))
 
-    def _units(self, corners: Floats, columns: list[list[Observation]], code: int) -> Floats:
+    def _units(self, corners: Floats, columns: list[list[Observation]], code: int) -> list[Floats]:
         """For one class, each argument's value by candidate and unit, and then the units' counts.
 
         A unit of zeros has no bearing on a ratio, and most are zeros if there are many classes.
@@ -166,9 +167,11 @@ class ClassRatios(Evidence):
             means = self._holdout.unit_means(rows, corners.T.take(cells[rows], axis=1))
             kept.append(merge_equal_units(means))
         widest = max(units.shape[1] for units in kept)
-        padded = np.zeros((corners.shape[1] + 1, len(kept), widest))
+        # Separate tables, so that a limit can keep some of them and let the others go.
+        padded = [np.zeros((len(kept), widest)) for _ in range(corners.shape[1] + 1)]
         for row, units in enumerate(kept):
-            padded[:, row, : units.shape[1]] = units
+            for table, values in zip(padded, units, strict=True):
+                table[row, : len(values)] = values
         return padded
 
 

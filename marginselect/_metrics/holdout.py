@@ -12,7 +12,7 @@ from .._labels import Labels
 from ..bounds.arguments import Floats
 
 Integers = NDArray[np.integer]
-_FEW_CLASSES = 8
+_FEW_CLASSES, _FEW_NUMERIC_CLASSES = 8, 48  # up to these, a pass for each class beats a dict
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,7 +155,7 @@ def class_codes(labels: Labels, classes: Labels) -> Integers:
     """Each label's position in `classes`, or `len(classes)` if it is not among them."""
     outside = len(classes)
     code_type = np.min_scalar_type(outside)
-    if outside > _FEW_CLASSES:
+    if outside > (_FEW_NUMERIC_CLASSES if labels.dtype.kind in "iuf" else _FEW_CLASSES):
         code_of = dict(zip(classes.tolist(), range(outside), strict=True))
         found = map(code_of.get, labels.tolist(), repeat(outside))
         return np.fromiter(found, code_type, len(labels))

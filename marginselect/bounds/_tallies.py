@@ -8,6 +8,7 @@ from .arguments import Floats, Indices
 
 _MOST_VALUES = 256
 _TOO_FEW_TO_MERGE = 16
+_GLANCE = 2 * _MOST_VALUES
 _GRID = np.arange(_MOST_VALUES, dtype=float)
 _ROUNDING_SHARE = 1 / 50  # of alpha
 
@@ -40,9 +41,9 @@ def tally(values: Floats, counts: Floats | None, tops: Floats, alpha: float) -> 
         weights = None
         if counts is not None:
             seen = counts[row] > 0
-            sample = sample[seen]
-            if np.any(counts[row] != seen):  # counts of 0 and 1 only select, which is cheaper
-                weights = counts[row, seen]
+            sample, own = sample[seen], counts[row][seen]
+            if (own != 1).any():  # counts of 0 and 1 only select, which is cheaper
+                weights = own
         found = _distinct(sample, weights)
         if found is None:
             found, shifts[row] = _rounded(sample, weights, alpha * _ROUNDING_SHARE)
@@ -51,6 +52,14 @@ def tally(values: Floats, counts: Floats | None, tops: Floats, alpha: float) -> 
         points[row, :size], times[row, :size] = found
         width = max(width, size)
     return Tallies(points[:, :width] + shifts[:, None], times[:, :width], tops + shifts, levels)
+
+
+def starts_with_distinct(sample: Floats, count: int) -> bool:
+    """Whether a glance at the first values finds `count` different ones, without sorting all."""
+    if len(sample) < count:
+        return False
+    head = np.sort(sample[:_GLANCE])
+    return int(np.count_nonzero(head[1:] != head[:-1])) + 1 >= count
 
 
 def _merged(values: Floats, counts: Floats) -> tuple[Floats, Floats]:
@@ -67,8 +76,7 @@ def _merged(values: Floats, counts: Floats) -> tuple[Floats, Floats]:
 
 def _distinct(sample: Floats, weights: Floats | None) -> tuple[Floats, Floats] | None:
     """The distinct values and their counts, unless there are too many."""
-    head = sample[: 2 * _MOST_VALUES]
-    if len(head) > _MOST_VALUES and len(np.unique(head)) > _MOST_VALUES:  # spares sorting the rest
+    if starts_with_distinct(sample, _MOST_VALUES + 1):
         return None
     if weights is None:
         points, times = np.unique(sample, return_counts=True)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri, ndtri_exp
 
 from ._roots import EXACT, first_rejected
-from ._tallies import tally
+from ._tallies import starts_with_distinct, tally
 from .arguments import Flags, Floats, Indices
 from .dirichlet import log_tails
 from .limits import Limits
@@ -20,9 +20,11 @@ _RIVAL_SHARE = 0.1  # of delta, for each end of the interval on the rival's rati
 _PAIRED_SHARE = 0.6  # of alpha
 _UNPAIRED_SHARE = 0.2  # of alpha
 _UNITS_PER_BLOCK = 2**17
+_HARDLY_REPEATING = 500  # different units, among the first 512
 # Rounding makes the test jitter, so a limit on rounded values stops within this many standard
 # errors of its root. The rival's interval hardly affects the result and can stop further off.
 _ROUNDED_TOLERANCE, _INTERVAL_TOLERANCE = 2e-3, 0.1
+_AIM = 0.8  # of the tolerance; over half, since rounding raises the root a little
 
 
 def ratio_limits(
@@ -66,10 +68,14 @@ def ratio_difference_limits(
 def merge_equal_units(units: Floats) -> Floats:
     """A table with a column for each unit, with equal ones merged and their counts as a last row.
 
-    Groups of a few rows mostly repeat, and every step towards a limit reads all the units.
+    Groups of a few rows mostly repeat, and every step towards a limit reads all the units. Those
+    that hardly repeat, as with continuous weights, are left as they are.
     """
     # Any order would be exact. This one brings equal columns together much faster than lexsort.
-    ordered = units.take(np.argsort(np.exp(np.arange(len(units))) @ units), axis=1)
+    keys = np.exp(np.arange(len(units))) @ units
+    if starts_with_distinct(keys, _HARDLY_REPEATING):
+        return np.vstack([units, np.ones(len(keys))])
+    ordered = units.take(np.argsort(keys), axis=1)
     is_new = np.ones(units.shape[1], dtype=bool)
     is_new[1:] = (ordered[:, 1:] != ordered[:, :-1]).any(axis=0)
     firsts = np.flatnonzero(is_new)
@@ -125,10 +131,12 @@ class _RatioLimits(Limits):
         # The delta method, with the worst corner as one more unit, says where to look.
         worst = self._corner_a.max(axis=1)
         ones = np.broadcast_to(1.0, a.shape)
-        total = np.maximum(_sums(b, ones, counts) + worst, 1e-100)
-        ratio = (_sums(a, ones, counts) + worst) / total
+        self._sum_a, self._sum_b = _sums(a, ones, counts), _sums(b, ones, counts)
+        total = np.maximum(self._sum_b + worst, 1e-100)
+        ratio = (self._sum_a + worst) / total
         squares = _sums(a, a, counts) - 2 * ratio * _sums(a, b, counts)
         squares += ratio**2 * _sums(b, b, counts) + (worst * (1 - ratio)) ** 2
+        self._ratios, self._totals = ratio, total
         self._scales = np.sqrt(np.abs(squares)) / total
         super().__init__(np.minimum(ratio - ndtri(alpha) * self._scales, 1))
 
@@ -136,11 +144,30 @@ class _RatioLimits(Limits):
         def excess(u: Floats, active: Indices) -> tuple[Floats, Floats]:
             return self._excess(u, rows[active])
 
-        return first_rejected(excess, self.guesses[rows], self._scales[rows])
+        starts = np.empty(len(rows))
+        for block in _blocks(len(rows), self._a.shape[1]):
+            starts[block] = self._start(rows[block])
+        return first_rejected(excess, starts, self._scales[rows])
+
+    def _start(self, rows: Indices) -> Floats:
+        """A guess corrected for skew (Cornish and Fisher). It is often within the tolerance."""
+        b, counts, z = self._b[rows], _take(self._counts, rows), -ndtri(self._alpha)
+        centred = self._a[rows] - self._ratios[rows, None] * b
+        squared = centred * centred
+        spread = np.maximum(self._scales[rows] * self._totals[rows], 1e-100)
+        skew = (z**2 - 1) / 3 * _sums(squared, centred, counts) / spread**3
+        shrinkage = z**2 * _sums(centred, b, counts) / (spread * self._totals[rows])
+        shift = np.clip(skew - shrinkage, -1, 1) + _AIM * self._tolerance
+        return self.guesses[rows] + shift * self._scales[rows]
 
     def _exceed(self, u: Floats, rows: Indices) -> Flags:
-        excess, _ = self._excess(np.clip(u, -1, 1), rows, sign_only=True)
-        return (u < -1) | ((excess >= 0) & (u < 1))
+        # A log-concave sum is above its mean with a chance of at least 1/e (Grünbaum), so no
+        # value below the observed ratio is rejected at a lower level.
+        tested = np.clip(u, -1, 1)
+        above = (tested * self._sum_b[rows] < self._sum_a[rows]) & (self._alpha < 1 / np.e)
+        excess, _ = self._excess(tested[~above], rows[~above], sign_only=True)
+        above[~above] = excess >= 0
+        return (u < -1) | (above & (u < 1))
 
     def _excess(self, u: Floats, rows: Indices, sign_only: bool = False) -> tuple[Floats, Floats]:
         """How far each u is from being rejected, and a tolerance, both in normal deviates."""

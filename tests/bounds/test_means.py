@@ -197,3 +197,8 @@ def test_coverage_of_bounded_losses_by_enumeration(most_values, monkeypatch):
     chances = distributions(400, 4)
     limits = mean_limits(values, counts, top=1, alpha=0.1).values()
     assert 0.05 < worst_miss_rate(probabilities(counts, chances), limits, chances @ values) <= 0.1
+
+
+def test_angles_equal_arctan2_in_every_quadrant_and_on_the_axes():
+    x, y = np.meshgrid([-3, -1e-9, 0, 1e-9, 0.5, 1e9], [-2, -1e-12, 0, 1e-12, 1, 1e9])
+    np.testing.assert_allclose(dirichlet._angles(x, y), np.arctan2(y, x), rtol=1e-15)

@@ -1,8 +1,11 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.stats import beta
 
-from marginselect.bounds import _roots, mean_upper_bound
+from marginselect.bounds import _roots, mean_upper_bound, ratios
+from marginselect.bounds._tallies import tally
 from marginselect.bounds.ratios import merge_equal_units, ratio_difference_limits, ratio_limits
 
 from .outcomes import all_counts, distributions, last_accepted, probabilities, worst_miss_rate
@@ -112,7 +115,7 @@ def test_continuous_weights_against_the_slow_version(m, slack):
 
 
 @pytest.mark.parametrize(
-    ("n_groups", "largest", "n_merged"), [(300, 4, range(17, 257)), (2000, 12, range(257, 2000))]
+    ("n_groups", "largest", "n_merged"), [(300, 4, range(17, 257)), (2000, 16, range(257, 2000))]
 )
 def test_merging_equal_units_changes_no_limit(n_groups, largest, n_merged):
     rng, corners = np.random.default_rng(0), paired_cells("f1")
@@ -123,6 +126,39 @@ def test_merging_equal_units_changes_no_limit(n_groups, largest, n_merged):
     options = {"corners": corners.T, "alpha": 0.01, "delta": 0.07}
     plain = ratio_difference_limits(*units, **options).values()
     assert ratio_difference_limits(*merged, **options).values() == pytest.approx(plain, abs=2e-6)
+
+
+def test_units_that_hardly_repeat_are_left_unmerged_with_the_same_limit():
+    rng, corners = np.random.default_rng(0), paired_cells("f1")
+    units = corners[:, rng.integers(1, 8, 2000)] * rng.random(2000)
+    units = np.hstack([units, units[:, :100]])
+    unmerged = merge_equal_units(units)
+    merged = merge_equal_units(np.repeat(units, 2, axis=1))
+    merged[-1] /= 2
+    assert (unmerged.shape[1], merged.shape[1]) == (2100, 2000)
+    options = {"corners": corners.T, "alpha": 0.01, "delta": 0.07}
+    plain = ratio_difference_limits(*merged, **options).values()
+    assert ratio_difference_limits(*unmerged, **options).values() == pytest.approx(plain, abs=2e-6)
+
+
+@pytest.mark.parametrize("alpha", [0.001, 0.36, 0.9])
+def test_exceed_agrees_with_the_limit_below_the_observed_ratio(alpha):
+    rng = np.random.default_rng(0)
+    b = 4 * rng.random((20, 60))
+    a = b * (rng.random(b.shape) < 0.3)
+    limits = partial(ratio_limits, a, b, corners=WEIGHTED_CORNERS, alpha=alpha)
+    for gap in 1e-4, 0.01, 0.2:
+        u = a.sum(axis=1) / b.sum(axis=1) - gap
+        np.testing.assert_array_equal(limits().exceed(u), limits().values() > u)
+
+
+def test_the_interval_of_a_rival_takes_one_test_on_many_rows(monkeypatch):
+    rng, tested = np.random.default_rng(0), []
+    b = 4 * rng.random((5, 4000))
+    a = b * (rng.random(b.shape) < 0.2)
+    monkeypatch.setattr(ratios, "tally", lambda *given: tested.append(given) or tally(*given))
+    ratios._interval(a, b, None, list(WEIGHTED_CORNERS.T), 2e-4)
+    assert [len(given[0]) for given in tested] == [5, 5]
 
 
 def test_units_that_only_sort_alike_are_not_merged():
