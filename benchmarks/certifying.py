@@ -8,12 +8,14 @@ import time
 import tracemalloc
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import expit, softmax
 from sklearn import metrics
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.datasets import make_classification
+from sklearn.model_selection import ShuffleSplit
 
 from marginselect import ValidationSelectorClassifier, certify, make_loss_scorer
 
@@ -22,6 +24,9 @@ from .searches import SEARCHES
 
 N_CLASSES = 10
 SEARCH_ROWS = 4000
+TRAINING_ROWS = 1000
+# Rows with groups or weights cannot be reduced to counts, and each class has a bound of its own.
+COSTLIEST = ("F1", 2), ("Balanced accuracy", 26), ("Macro F1", 10), ("Macro F1", 26)
 
 
 def cost(y: np.ndarray, answers: np.ndarray) -> np.ndarray:
@@ -114,15 +119,50 @@ def against_scikit_learn(n_rows: int, n_models: int) -> None:
 
 
 def with_groups(n_rows: int, n_models: int) -> None:
-    """The costliest kind of input: rows cannot be reduced to counts, and each class has a bound."""
     groups = np.random.default_rng(1).integers(n_rows // 5, size=n_rows)
     print_header("About five rows a group", "Classes", "Seconds", "Times scikit-learn")
-    for name, n_classes in ("F1", 2), ("Balanced accuracy", 26), ("Macro F1", 10), ("Macro F1", 26):
+    for name, n_classes in COSTLIEST:
         metric, function, kind = METRICS[name]
         y, models = outputs(kind, n_rows, n_models, n_classes)
         ours = seconds(partial(certify, y, models, metric=metric, groups=groups))
         theirs = seconds_of_scikit_learn(function, y, models)
         print_row(name, n_classes, f"{ours:.2f}", f"{ours / theirs:.1f}")
+
+
+class Lookup(ClassifierMixin, BaseEstimator):
+    """A model that costs nothing. It looks up its answers by the row's number, first in X."""
+
+    answers: ClassVar[dict[str, np.ndarray]] = {}
+
+    def __init__(self, model: str = "0") -> None:
+        self.model = model
+
+    def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: Any = None) -> "Lookup":
+        self.classes_ = np.unique(y)
+        return self
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.answers[self.model][X[:, 0].astype(int)]
+
+
+def with_weights(n_rows: int, n_models: int) -> None:
+    """Only a search takes weights. All of its time counts, except for scoring each model once."""
+    weights, *features = np.random.default_rng(1).random((4, n_rows + TRAINING_ROWS))
+    X = np.column_stack([np.arange(len(weights)), *features])
+    split = ShuffleSplit(1, test_size=n_rows, random_state=0)
+    print_header("A different weight for each row", "Classes", "Seconds", "Times scikit-learn")
+    for name, n_classes in COSTLIEST:
+        metric, function, kind = METRICS[name]
+        y, models = outputs(kind, len(weights), n_models, n_classes)
+        Lookup.answers = models
+        grid = {"model": list(models)}
+        selector = ValidationSelectorClassifier(Lookup(), grid, scoring=metric, cv=split)
+        search = seconds(partial(selector.fit, X, y, sample_weight=weights))
+        assert selector.certificate_.weight_cap is not None and selector.risk_bound_ < 1
+        as_many = {model: answers[:n_rows] for model, answers in models.items()}
+        weighted = partial(function, sample_weight=weights[:n_rows])
+        theirs = seconds_of_scikit_learn(weighted, y[:n_rows], as_many)
+        print_row(name, n_classes, f"{search - theirs:.2f}", f"{search / theirs - 1:.1f}")
 
 
 def within_a_search() -> None:
@@ -147,6 +187,7 @@ def main() -> None:
     within_a_search()
     against_scikit_learn(arguments.rows, arguments.models)
     with_groups(arguments.rows, arguments.models)
+    with_weights(arguments.rows, arguments.models)
 
 
 if __name__ == "__main__":
