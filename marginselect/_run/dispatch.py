@@ -16,9 +16,9 @@ from .pools import Pool
 from .shelf import Shelf
 from .tally import Tally
 from .tasks import Task
+from .threads import ThreadShares
 from .worker import Shared, Worker
 
-_NEARLY = 0.1  # of a core
 _CRASH = (
     "The worker process died twice while it ran this candidate alone. The usual causes are too "
     "little memory and a fault in native code."
@@ -64,7 +64,7 @@ class Dispatcher:
         self._scoring = scoring
         self._limits = limits
         self._tally = tally
-        self._cores_a_second = n_cores / max(sum(task.cost for task in tasks), 1e-9)
+        self._shares = ThreadShares(tasks, n_cores)
         self._shelf = Shelf(pool, len(tally.folds) if limits.deadline < math.inf else 1)
         self._running: dict[Errand, tuple[Task, list[Parcel]]] = {}
         self._lost: list[tuple[Task, Alarm | None]] = []
@@ -140,9 +140,7 @@ class Dispatcher:
         progress, path = self._shelf.start_of(task)
         tables: list[object] = []
         progress = detach(progress, tables)
-        # A task with more than a core's share of the work would otherwise end last, and alone.
-        threads = max(math.ceil(task.cost * self._cores_a_second - _NEARLY), 1)
-        worker = Worker(self._scoring, threads, self._to_beat)
+        worker = Worker(self._scoring, self._shares.of(task), self._to_beat)
         alarm, folder = None, self._pool.folder
         if self._limits.timeout is not None and folder is not None:
             alarm = Alarm(self._limits.timeout - progress.elapsed, folder / uuid.uuid4().hex)

@@ -1,5 +1,6 @@
 """How many threads a fit gets."""
 
+import math
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
@@ -11,8 +12,35 @@ from threadpoolctl import ThreadpoolController, threadpool_info
 
 from .._inputs.candidates import Candidate
 from .._inputs.estimators import Estimator, descends_from, library, parts
+from .._plan.cost import is_forest
+from .tasks import Task
 
 _LIGHTGBM_ALIASES = {"num_threads", "num_thread", "nthread", "nthreads"}
+_NEARLY = 0.1  # of a core
+# Beside other models, a large forest takes two or three times its estimated share. A thread too
+# many also costs it far less than one too few. Trees on fewer rows mostly wait for the GIL.
+_LARGE_FOREST_ROWS, _LARGE_FOREST_WEIGHT = 5000, 3
+
+
+class ThreadShares:
+    """A task with more than a core's share of the work gets threads, lest it end last and alone."""
+
+    def __init__(self, tasks: Sequence[Task], n_cores: int) -> None:
+        self._cores_a_second = n_cores / max(sum(map(_seconds, tasks)), 1e-9)
+
+    def of(self, task: Task) -> int:
+        return max(math.ceil(_seconds(task) * self._cores_a_second - _NEARLY), 1)
+
+
+def _seconds(task: Task) -> float:
+    seconds = task.cost
+    if len(task.fold.train) < _LARGE_FOREST_ROWS:
+        return seconds
+    for node in task.nodes:
+        for job in node.jobs():
+            if is_forest(job.members[0].recipe.classifier):
+                seconds += (_LARGE_FOREST_WEIGHT - 1) * job.cost
+    return seconds
 
 
 def current_limit() -> int:

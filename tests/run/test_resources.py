@@ -2,6 +2,7 @@
 
 import tracemalloc
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,13 @@ from joblib import effective_n_jobs, parallel_config
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.svm import SVC
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from marginselect._plan.tree import Job, Member
 from marginselect._run import errand, pools, shelf, threads, worker
 from marginselect._run.parcels import to_file, unpacked
+from marginselect._run.tasks import Task
 from tests.support import LGBMClassifier, Logged, Threshold, available, select
 
 
@@ -88,6 +92,24 @@ def test_a_forest_that_is_most_of_the_work_grows_on_spare_cores(
     serial = select(forests).fit(*binary)
     assert parallel.best_estimator_.get_params() == serial.best_estimator_.get_params()
     np.testing.assert_array_equal(*(own.predict_proba(binary[0]) for own in (parallel, serial)))
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "costs", "expected"),
+    [
+        (5000, {RandomForestClassifier: [1], SVC: [1, 1]}, [2, 1, 1]),
+        (4999, {RandomForestClassifier: [1], SVC: [1, 1]}, [1, 1, 1]),
+        (5000, {RandomForestClassifier: [1], SVC: [3]}, [1, 1]),
+        (5000, {RandomForestClassifier: [1, 1]}, [1, 1]),
+    ],
+)
+def test_a_large_forest_gets_threads_for_more_than_its_estimate(n_rows, costs, expected):
+    fold, tasks = SimpleNamespace(train=range(n_rows)), []
+    for kind, own in costs.items():
+        member = Member(0, SimpleNamespace(classifier=kind()))
+        tasks += [Task(fold, (), (Job((member,), None, cost),)) for cost in own]
+    shares = threads.ThreadShares(tasks, n_cores=2)
+    assert [shares.of(task) for task in tasks] == expected
 
 
 def weigh(folder):
