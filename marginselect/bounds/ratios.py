@@ -158,7 +158,8 @@ class _RatioLimits(Limits):
         skew = (z**2 - 1) / 3 * _sums(squared, centred, counts) / spread**3
         shrinkage = z**2 * _sums(centred, b, counts) / (spread * self._totals[rows])
         shift = np.clip(skew - shrinkage, -1, 1) + _AIM * self._tolerance
-        return self.guesses[rows] + shift * self._scales[rows]
+        # The last bits depend on the order of the sums, and can decide whether a tally is rounded.
+        return np.round(self.guesses[rows] + shift * self._scales[rows], 10)
 
     def _exceed(self, u: Floats, rows: Indices) -> Flags:
         # A log-concave sum is above its mean with a chance of at least 1/e (Grünbaum), so no

@@ -115,7 +115,8 @@ def test_continuous_weights_against_the_slow_version(m, slack):
 
 
 @pytest.mark.parametrize(
-    ("n_groups", "largest", "n_merged"), [(300, 4, range(17, 257)), (2000, 16, range(257, 2000))]
+    ("n_groups", "largest", "n_merged"),
+    [(300, 4, range(17, 257)), (2000, 12, range(257, 2000)), (2000, 16, range(257, 2000))],
 )
 def test_merging_equal_units_changes_no_limit(n_groups, largest, n_merged):
     rng, corners = np.random.default_rng(0), paired_cells("f1")
