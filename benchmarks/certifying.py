@@ -137,7 +137,7 @@ class Lookup(ClassifierMixin, BaseEstimator):
     def __init__(self, model: str = "0") -> None:
         self.model = model
 
-    def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: Any = None) -> "Lookup":
+    def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: Any = None) -> Lookup:
         self.classes_ = np.unique(y)
         return self
 

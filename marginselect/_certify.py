@@ -30,7 +30,7 @@ from ._metrics.outputs import as_numbers
 from ._private import scorer_parts
 from .bounds.arguments import check_delta
 
-Outputs = ArrayLike | Mapping[str, ArrayLike]
+type Outputs = ArrayLike | Mapping[str, ArrayLike]
 
 _OWN_METRICS = {"error": ERROR, "balanced_error": BALANCED_ERROR}
 _CELLS_SCREENED = 500_000

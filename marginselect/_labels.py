@@ -9,7 +9,7 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Labels = np.ndarray  # of numbers, strings or objects, as the user gave them
+type Labels = np.ndarray  # of numbers, strings or objects, as the user gave them
 
 _MISSING = "missing values"
 _EXACT_IN_FLOATS = 2**53
@@ -191,7 +191,7 @@ def _other_numbering(
     """
     try:
         ours, theirs = _numbers(classes), _numbers(found)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
     if len(ours) < 2 or len(ours) != len(theirs):
         return None

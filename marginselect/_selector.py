@@ -4,7 +4,6 @@ import os
 import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
 from dataclasses import replace
 from typing import Self
 
@@ -23,7 +22,7 @@ from ._inputs.data import FEATURE_ATTRIBUTES, as_target, check_data, feature_att
 from ._inputs.estimators import Classifier, Estimator, Features, Params, is_active, is_estimator
 from ._inputs.folds import Pairs, Seed, Splitter
 from ._inputs.options import advise_on_grid_search_options, check_options
-from ._inputs.rows import Metadata, Positions, Rows
+from ._inputs.rows import Metadata, Rows
 from ._inputs.space import PREPROCESSOR, Listed, SearchSpace
 from ._labels import Labels
 from ._model.recipe import Fitted
@@ -31,31 +30,23 @@ from ._model.routing import routing_is_on
 from ._model.scorers import ScoringOption, make_scorers
 from ._model.serving import Serving, combined_traits, score_served, served_classes
 from ._private import diagram
-from ._run.checkpoint import check_repeatable
-from ._run.dispatch import Limits
-from ._run.evaluate import Evaluate
-from ._run.pools import open_pool
-from ._search.certifier import Certifier, Terms
-from ._search.picking import Pick, Selection, check_selection, pick
+from ._search.picking import Selection, check_selection
 from ._search.problem import Problem, pose
-from ._search.race import race
 from ._search.results import result_attributes
-from ._search.scoreboard import OuterStepFailed, Scoreboard
-from ._search.sequences import threshold_sequences
-from ._search.strategies import Setting, Strategy, exhaustive
+from ._search.scoreboard import OuterStepFailed
+from ._search.search import SearchResult, search
 from ._stored import from_stored, to_stored
 from ._validity.adoption import Adoption
 from ._validity.candidates import refuse_unlabelled
-from ._validity.copies import Mask
 from ._validity.enclosure import Enclosure, find_enclosure
 from ._validity.nesting import around_candidates, around_clone, within
 from ._validity.review import fold_flaw, suspected_copies
 from ._validity.vc import with_vc_bound
-from .bounds.arguments import Floats
+from .bounds.arguments import Floats, Mask, Positions
 
 
-def _offers(method: str) -> Callable[["ValidationSelectorClassifier"], bool]:
-    def check(selector: "ValidationSelectorClassifier") -> bool:
+def _offers(method: str) -> Callable[[ValidationSelectorClassifier], bool]:
+    def check(selector: ValidationSelectorClassifier) -> bool:
         if selector._serving is not None:
             return method in selector._serving.methods
         return all(hasattr(estimator, method) for estimator in typical_estimators(selector._space))
@@ -276,17 +267,13 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
         metadata = passed({"sample_weight": sample_weight, "groups": groups, **params})
 
         problem = self._split(X, y, X_val, y_val, metadata, enclosure)
-        certifier = self._certifier(problem, enclosure)
         try:
-            board = self._search(problem)
+            result = self._search(problem, enclosure)
         except OuterStepFailed as failure:
             problem = problem.without_outer_steps(X)
             enclosure = replace(enclosure, adoption=None, flaw=Adoption.failure_flaw(*failure.args))
-            certifier = self._certifier(problem, enclosure)
-            board = self._search(problem)
-        winner = pick(problem, board, self._selection, certifier)
-        certificate = self._certify(problem, board, winner, certifier, enclosure)
-        self._serve(problem, board, winner, certificate, enclosure)
+            result = self._search(problem, enclosure)
+        self._serve(problem, result, enclosure)
         return self
 
     def _split(
@@ -319,60 +306,19 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
         check_selection(self._selection, problem)
         return problem
 
-    def _certifier(self, problem: Problem, enclosure: Enclosure) -> Certifier:
+    def _search(self, problem: Problem, enclosure: Enclosure) -> SearchResult:
         rows = problem.candidates, problem.data, problem.folds
         flaw = enclosure.flaw or fold_flaw(*rows, self.cv)
         copies: list[Mask] = []
         if flaw is None:
             copies, flaw = suspected_copies(*rows, has_outer_steps=bool(enclosure.steps))
-        terms = Terms(float(self.delta), enclosure.n_settings, flaw, copies)
-        required = self.require or {}
-        sequences = list(threshold_sequences(problem, required))
-        return Certifier(problem.folds.certified, problem.scoring, terms, required, sequences)
+        return search(problem, dict(vars(self)), enclosure.n_settings, flaw, copies)
 
-    def _search(self, problem: Problem) -> Scoreboard:
-        if self.checkpoint is not None:
-            check_repeatable(self.random_state, self.cv)
-        strategy: Strategy = race if self.race else exhaustive
-        setting = Setting(problem.cookbook.seed, self.require or {}, self._selection == "best")
-        names = [candidate.name for candidate in problem.candidates]
-        board = Scoreboard(names, problem.folds, problem.scoring, self.error_score)
-        with closing(open_pool(self.n_jobs, must_end_workers=self.timeout is not None)) as pool:
-            evaluate = Evaluate(
-                problem.cookbook,
-                problem.scoring,
-                problem.data.feature_attributes.get("n_features_in_", 100),
-                self.share_work,
-                pool,
-                Limits.from_now(self.max_time, self.timeout),
-                self.checkpoint,
-                shows_progress=self.verbose > 0,
-            )
-            with closing(strategy(problem.candidates, problem.folds, evaluate, setting)) as found:
-                for outcome in found:
-                    board.add(outcome)
-        return board
-
-    def _certify(
-        self,
-        problem: Problem,
-        board: Scoreboard,
-        winner: Pick,
-        certifier: Certifier,
-        enclosure: Enclosure,
-    ) -> Certificate:
-        certificate = certifier.certify(board, winner.index, len(problem.folds), bool(self.refit))
-        train = problem.folds.certified.train
-        return with_vc_bound(certificate, winner.fitted, problem.data, train, enclosure.steps)
-
-    def _serve(
-        self,
-        problem: Problem,
-        board: Scoreboard,
-        winner: Pick,
-        certificate: Certificate,
-        enclosure: Enclosure,
-    ) -> None:
+    def _serve(self, problem: Problem, winner: SearchResult, enclosure: Enclosure) -> None:
+        board, train = winner.board, problem.folds.certified.train
+        certificate = with_vc_bound(
+            winner.certificate, winner.fitted, problem.data, train, enclosure.steps
+        )
         fitted = result_attributes(problem, board, certificate)
         if callable(self.refit):
             del fitted["best_score_"]  # as in GridSearchCV, since no one score made the pick

@@ -5,6 +5,8 @@ from sklearn import config_context
 from sklearn.datasets import make_classification
 from threadpoolctl import threadpool_limits
 
+from tests import resampling
+
 matplotlib.use("Agg")
 settings.register_profile(
     "seeded",
@@ -15,6 +17,11 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("resampling") and not resampling.IS_INSTALLED:
+        pytest.skip("needs imbalanced-learn")
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -16,7 +16,7 @@ from marginselect import ValidationSelectorClassifier
 try:
     from lightgbm import LGBMClassifier
     from xgboost import XGBClassifier
-except (OSError, ValueError):  # their wheels rely on a system OpenMP library
+except OSError, ValueError:  # their wheels rely on a system OpenMP library
     LGBMClassifier = XGBClassifier = lambda **params: None
 
 

@@ -120,7 +120,7 @@ class Findings:
     worst_loss: float = 1.0
     trivial_loss: float | None = None
     better_rival: int | None = None
-    others: Mapping[str, "Findings"] = field(default_factory=dict)
+    others: Mapping[str, Findings] = field(default_factory=dict)
     unbounded_scorer: str | None = None
     requirements: tuple[tuple[str, float], ...] = ()
     weight_cap: float | None = None

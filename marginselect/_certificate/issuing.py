@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._metrics import Evidence, Holdout, Metric, Observation, Observations
-from ..bounds.arguments import Floats
+from ..bounds.arguments import Floats, Positions
 from ..bounds.stepwise import least_levels
 from .certificate import Certificate
 
-Reported = Sequence[Observation | None] | Observations
-Positions = NDArray[np.intp]
+type Reported = Sequence[Observation | None] | Observations
 
 _ROUNDING = 1e-9  # a limit that is exactly 0 must not drop a contender by computing just below it
 _TIE = 1e-14  # means of fractions that tie can differ in the last bit

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import fields
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +11,7 @@ from .findings import Findings
 
 VERSION = 2  # Release 0.1.0 stored no version, and counts as 1.
 
-Json = None | bool | int | float | str | list["Json"] | dict[str, "Json"]
-Kind = TypeVar("Kind", bound=Findings)
+type Json = None | bool | int | float | str | list[Json] | dict[str, Json]
 
 _DERIVED = ("best_name", "score_bound")
 _MAY_BE_INFINITE = ("vc_bound", "vc_dimension")
@@ -27,7 +26,7 @@ def to_record(findings: Findings) -> dict[str, Json]:
     return record
 
 
-def from_record(kind: type[Kind], record: Mapping[str, Json]) -> Kind:
+def from_record[Kind: Findings](kind: type[Kind], record: Mapping[str, Json]) -> Kind:
     state: dict[str, Any] = {}
     for name, value in record.items():
         if name not in _DERIVED:

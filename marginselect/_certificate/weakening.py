@@ -1,14 +1,11 @@
 """Certificates that claim less, for validation rows that are in doubt."""
 
 from dataclasses import replace
-from typing import TypeVar
 
 from .findings import Findings
 
-Kind = TypeVar("Kind", bound=Findings)
 
-
-def weaker(on_all_rows: Kind, without_copies: Findings, n_copies: int) -> Kind:
+def weaker[Kind: Findings](on_all_rows: Kind, without_copies: Findings, n_copies: int) -> Kind:
     """The first certificate, keeping only what the second one claims too."""
     others = {}
     for name, other in on_all_rows.others.items():
@@ -28,7 +25,7 @@ def weaker(on_all_rows: Kind, without_copies: Findings, n_copies: int) -> Kind:
     )
 
 
-def withhold(certificate: Kind, reason: str) -> Kind:
+def withhold[Kind: Findings](certificate: Kind, reason: str) -> Kind:
     """The same observations with bounds that are trivially true."""
     return replace(
         certificate,

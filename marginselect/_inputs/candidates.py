@@ -73,7 +73,7 @@ def typical_estimators(space: SearchSpace) -> list[Estimator]:
     """
     try:
         return [candidate.estimator for candidate in _build(space, space.typical_settings())]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return []
 
 

@@ -36,7 +36,7 @@ class Data:
 
     def with_metadata(
         self, metadata: Metadata, for_validation: Collection[str], whole: Collection[str]
-    ) -> "Data":
+    ) -> Data:
         """Attach metadata. Values as long as `X` describe its rows, unless their key is in `whole`.
 
         With `X_val`, the keys in `for_validation` describe that instead.
@@ -62,7 +62,7 @@ class Data:
             return data
         return replace(data, given=replace(self.given, per_row=given_per_row, shared=shared))
 
-    def as_kernel(self, is_kernel: bool) -> "Data":
+    def as_kernel(self, is_kernel: bool) -> Data:
         return replace(self, rows=replace(self.rows, is_kernel=is_kernel))
 
     def check_refit(self, keys: Collection[str]) -> None:

@@ -16,7 +16,7 @@ from sklearn.utils import Tags, get_tags
 
 from .._labels import Labels
 
-Params = dict[str, Any]
+type Params = dict[str, Any]
 
 _TRUSTED_LIBRARIES = ("sklearn", "xgboost", "lightgbm")
 
@@ -80,7 +80,7 @@ def tags_of(estimator: object) -> Tags | None:
         return None
     try:
         return get_tags(estimator)
-    except (AttributeError, TypeError):
+    except AttributeError, TypeError:
         return None
 
 

@@ -12,12 +12,13 @@ from sklearn.model_selection import GroupKFold, KFold, check_cv
 from sklearn.utils import check_random_state
 
 from .._labels import encode
+from ..bounds.arguments import Positions
 from .data import Data
 from .estimators import Features
-from .rows import Metadata, Positions, Rows
+from .rows import Metadata, Rows
 
-Seed = int | np.random.RandomState | None
-Pairs = Iterable[tuple[ArrayLike, ArrayLike]]
+type Seed = int | np.random.RandomState | None
+type Pairs = Iterable[tuple[ArrayLike, ArrayLike]]
 
 
 class Splitter(Protocol):
@@ -58,7 +59,7 @@ class Folds:
     def __len__(self) -> int:
         return len(self.others) + 1
 
-    def over(self, rows: Rows) -> "Folds":
+    def over(self, rows: Rows) -> Folds:
         """The same split of the same rows, which now have other features."""
         folds = []
         for fold in self:

@@ -4,14 +4,11 @@ import os
 from collections.abc import Callable, Mapping
 from functools import wraps
 from numbers import Integral, Real
-from typing import ParamSpec
 
 import numpy as np
 
 from ..bounds.arguments import check_delta
 from .estimators import Params
-
-_Arguments = ParamSpec("_Arguments")
 
 _GRID_SEARCH_ADVICE = {
     "estimator": "Pass the classifier as estimators=, or as the first argument.",
@@ -20,9 +17,11 @@ _GRID_SEARCH_ADVICE = {
 }
 
 
-def advise_on_grid_search_options(init: Callable[_Arguments, None]) -> Callable[_Arguments, None]:
+def advise_on_grid_search_options[**Arguments](
+    init: Callable[Arguments, None],
+) -> Callable[Arguments, None]:
     @wraps(init)
-    def checked(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> None:
+    def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
         for name in kwargs.keys() & _GRID_SEARCH_ADVICE.keys():
             raise TypeError(f"The selector does not take {name}. {_GRID_SEARCH_ADVICE[name]}")
         init(*args, **kwargs)

@@ -3,21 +3,18 @@
 import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TypeVar, cast
+from typing import cast
 
 import narwhals.dependencies as frames
 import numpy as np
-from numpy.typing import NDArray
 
 from .._labels import Labels
 from .._private import take
+from ..bounds.arguments import Positions
 from .estimators import Features
 
-Positions = NDArray[np.intp]
-Metadata = dict[str, object]
-Route = dict[str, str]  # an argument's name -> its key in the metadata that the user passed
-
-_Value = TypeVar("_Value")
+type Metadata = dict[str, object]
+type Route = dict[str, str]  # an argument's name -> its key in the metadata that the user passed
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +45,7 @@ class Rows:
     positions: Positions | None = None
     is_kernel: bool = False
     columns: Positions | None = None
-    stopping: "Rows | None" = None
+    stopping: Rows | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -73,21 +70,21 @@ class Rows:
             X = private_copy(X)
         return X
 
-    def subset(self, rows: Positions) -> "Rows":
+    def subset(self, rows: Positions) -> Rows:
         """The rows at these positions among ours."""
         per_row = {key: _cut(value, rows) for key, value in self.per_row.items()}
         groups = None if self.groups is None else self.groups[rows]
         y = _cut(self.y, rows)
         return replace(self, y=y, groups=groups, per_row=per_row, positions=self.indices[rows])
 
-    def split(self, train: Positions, held: Positions) -> tuple["Rows", "Rows"]:
+    def split(self, train: Positions, held: Positions) -> tuple[Rows, Rows]:
         """Two subsets. Of a kernel, both keep only the columns of the first."""
         first, second = self.subset(train), self.subset(held)
         if self.is_kernel:
             return replace(first, columns=first.positions), replace(second, columns=first.positions)
         return first, second
 
-    def with_features(self, X: Features) -> "Rows":
+    def with_features(self, X: Features) -> Rows:
         """The same rows after a transformer."""
         return replace(self, source=X, positions=None, is_kernel=False, columns=None)
 
@@ -104,12 +101,12 @@ class Rows:
         return arguments
 
 
-def private_copy(data: _Value) -> _Value:
+def private_copy[Value](data: Value) -> Value:
     """A writable copy that a candidate may alter. Read-only flags would not guard a DataFrame."""
     if isinstance(data, np.ndarray):
-        return cast(_Value, np.array(data, order="K"))
+        return cast(Value, np.array(data, order="K"))
     if isinstance(data, list):
-        return cast(_Value, [copy.copy(row) for row in data])
+        return cast(Value, [copy.copy(row) for row in data])
     return copy.deepcopy(data)
 
 
@@ -123,9 +120,9 @@ def count_rows(value: object) -> int | None:
     return None
 
 
-def _cut(values: _Value, rows: Positions) -> _Value:
+def _cut[Value](values: Value, rows: Positions) -> Value:
     if isinstance(values, np.ndarray) and values.flags.c_contiguous:  # the quickest for short rows
-        return cast(_Value, np.asarray(values).take(rows, axis=0))
+        return cast(Value, np.asarray(values).take(rows, axis=0))
     if isinstance(values, np.ndarray):  # the general way takes longer than a small fit
-        return cast(_Value, np.asarray(values)[rows])
+        return cast(Value, np.asarray(values)[rows])
     return take(values, rows)

@@ -17,9 +17,9 @@ from .folds import Seed
 MAX_CANDIDATES = 100_000
 PREPROCESSOR = "preprocessor"
 
-Named = tuple[str, Estimator]
-Listed = Estimator | Sequence[Estimator | Named]
-Settings = dict[str, list[Params]]  # a listed estimator's name -> its candidates' parameters
+type Named = tuple[str, Estimator]
+type Listed = Estimator | Sequence[Estimator | Named]
+type Settings = dict[str, list[Params]]  # a listed estimator's name -> its candidates' parameters
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from .metric import Metric, Observation
 from .outputs import as_numbers, class_scores, predicted_labels
 from .request import Request
 
-Loss = Callable[[np.ndarray, np.ndarray], ArrayLike]
+type Loss = Callable[[np.ndarray, np.ndarray], ArrayLike]
 _ROUNDING = 1e-9  # as a share of the range: -log(0.001) and log(1000) differ in the last bit
 
 

@@ -11,7 +11,7 @@ from scipy import sparse
 from .._labels import Labels
 from ..bounds.arguments import Floats
 
-Integers = NDArray[np.integer]
+type Integers = NDArray[np.integer]
 _FEW_CLASSES, _FEW_NUMERIC_CLASSES = 8, 48  # up to these, a pass for each class beats a dict
 
 
@@ -44,11 +44,11 @@ class Holdout:
     weight_cap: float | None = None
 
     @classmethod
-    def unlabelled(cls, n_rows: int, groups: Integers | None = None) -> "Holdout":
+    def unlabelled(cls, n_rows: int, groups: Integers | None = None) -> Holdout:
         """Rows for a metric that does not read labels."""
         return cls(np.zeros(n_rows, dtype=np.uint8), np.zeros(1, dtype=np.uint8), groups)
 
-    def subset(self, mask: NDArray[np.bool_] | Integers) -> "Holdout":
+    def subset(self, mask: NDArray[np.bool_] | Integers) -> Holdout:
         groups, weights = self.groups, self.weights
         if groups is not None:
             groups = groups[mask]
@@ -56,7 +56,7 @@ class Holdout:
             weights = weights[mask]
         return replace(self, labels=self.labels[mask], groups=groups, weights=weights)
 
-    def capped(self) -> "Holdout":
+    def capped(self) -> Holdout:
         """The same rows, with weights as shares of the cap, between 0 and 1."""
         if self.weights is None:
             return self

@@ -13,8 +13,8 @@ from ..bounds.arguments import Floats
 from ..bounds.limits import Limits
 from .holdout import Holdout, Integers
 
-Observation = NDArray[np.bool_ | np.number]
-Observations = Sequence[Observation] | NDArray[np.bool_ | np.number]
+type Observation = NDArray[np.bool_ | np.number]
+type Observations = Sequence[Observation] | NDArray[np.bool_ | np.number]
 
 
 class Evidence(ABC):

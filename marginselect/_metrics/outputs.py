@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._labels import Labels
 
-Scores = NDArray[np.floating]
+type Scores = NDArray[np.floating]
 
 
 def predicted_labels(output: ArrayLike, n_rows: int) -> Labels:

@@ -12,7 +12,7 @@ class Failure:
     error: Exception
 
     @classmethod
-    def of(cls, error: Exception) -> "Failure":
+    def of(cls, error: Exception) -> Failure:
         summary = f"{type(error).__name__}: {error}"
         failure = cls(summary, "".join(traceback.format_exception(error)), error)
         error.__traceback__ = error.__cause__ = error.__context__ = None  # these hold on to data

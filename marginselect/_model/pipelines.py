@@ -13,7 +13,7 @@ from .._inputs.rows import Route
 from .._private import has_callbacks
 from .routing import route_within, routing_is_on
 
-Path = tuple[int, ...]
+type Path = tuple[int, ...]
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from .._inputs.estimators import Classifier, Features
-from .._inputs.rows import Positions
 from .._labels import Labels, distinct, mistakes
+from ..bounds.arguments import Positions
 
 _METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
 _MODERATELY_LOW = -10.0  # an infinite or huge score would wreck a calibrator fitted on it

@@ -20,9 +20,9 @@ from .._private import metric_function, own_score_method
 from ..bounds.arguments import Floats
 from .routing import route_to, routing_is_on
 
-ScoreFunction = Callable[..., object]
-OneScoring = str | ScoreFunction | None
-ScoringOption = OneScoring | list[str] | tuple[str, ...] | set[str] | dict[str, OneScoring]
+type ScoreFunction = Callable[..., object]
+type OneScoring = str | ScoreFunction | None
+type ScoringOption = OneScoring | list[str] | tuple[str, ...] | set[str] | dict[str, OneScoring]
 
 ONLY_COLUMN = "score"  # as in mean_test_score
 

@@ -9,17 +9,17 @@ from numbers import Real
 import numpy as np
 
 from .._inputs.folds import Fold
-from .._inputs.rows import Positions, Rows, private_copy
+from .._inputs.rows import Rows, private_copy
 from .._labels import Labels, check_same_kind
 from .._metrics import Holdout, LossOutOfRange, Metric
-from ..bounds.arguments import Floats
+from ..bounds.arguments import Floats, Positions
 from .failures import Failure
 from .recipe import Fitted
 from .responses import NoShortcut, Responses, StandIn, known_classes
 from .scorers import ONLY_COLUMN, Scorer
 
-Scores = dict[str, float]  # by column of cv_results_
-Observations = dict[str, np.ndarray]  # by the scorer's name, and MISTAKES
+type Scores = dict[str, float]  # by column of cv_results_
+type Observations = dict[str, np.ndarray]  # by the scorer's name, and MISTAKES
 
 MISTAKES = ""
 
@@ -96,7 +96,7 @@ class Scoring:
         for scorer in self.scorers[1:]:
             try:
                 scores |= self._score(scorer, responses, rows, fitted)
-            except (NoShortcut, LossOutOfRange):
+            except NoShortcut, LossOutOfRange:
                 raise
             except Exception as error:
                 if self.is_strict:
@@ -116,7 +116,7 @@ class Scoring:
             elif scorer.metric is not None:
                 try:
                     found[scorer.name] = self._observe_one(scorer.metric, responses, rows)
-                except (NoShortcut, LossOutOfRange):
+                except NoShortcut, LossOutOfRange:
                     raise
                 except Exception:
                     if scorer is self.scorers[0]:

@@ -7,9 +7,10 @@ from operator import attrgetter
 import numpy as np
 
 from .._inputs.estimators import Classifier, Estimator, Features, may_alter_input, tags_of
-from .._inputs.rows import Positions, Rows, private_copy
+from .._inputs.rows import Rows, private_copy
 from .._labels import Labels, check_same_kind, distinct
 from .._private import take
+from ..bounds.arguments import Positions
 from .recipe import Fitted
 from .responses import Responses, conform, known_classes
 from .routing import routing_is_on
@@ -62,7 +63,7 @@ class Serving:
         estimators: Sequence[Estimator],
         kernel_columns: Positions | None,
         traits: dict[str, bool],
-    ) -> "Serving":
+    ) -> Serving:
         methods = {name for name in ("predict_proba", "predict_log_proba") if hasattr(model, name)}
         # Following the winner here would mix two kinds of score in CalibratedClassifierCV.
         if all(hasattr(estimator, "decision_function") for estimator in estimators):

@@ -88,7 +88,7 @@ class SetAside:
         return "stopping rows"
 
 
-Stage = Transform | Resample | SetAside
+type Stage = Transform | Resample | SetAside
 
 
 def is_pair(value: Any) -> bool:

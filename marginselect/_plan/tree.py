@@ -27,7 +27,7 @@ class Job:
     rule: Rule | None
     cost: float
 
-    def jobs(self) -> Iterator["Job"]:
+    def jobs(self) -> Iterator[Job]:
         yield self
 
     def __str__(self) -> str:
@@ -41,7 +41,7 @@ class Prefix:
     """A stage that is fitted once for everything below it."""
 
     stage: Stage
-    children: tuple["Prefix | Job", ...]
+    children: tuple[Prefix | Job, ...]
     cost: float
 
     def jobs(self) -> Iterator[Job]:
@@ -53,8 +53,8 @@ class Prefix:
         return f"{self.stage}\n{indent(below, '  ')}"
 
 
-Node = Prefix | Job
-Cost = Callable[[Estimator], float]
+type Node = Prefix | Job
+type Cost = Callable[[Estimator], float]
 
 
 def plan(members: Sequence[Member], cost: Cost, use_rules: bool) -> tuple[Node, ...]:

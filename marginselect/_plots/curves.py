@@ -21,7 +21,7 @@ from ..bounds import hoeffding_bound, pac_bayes_margin_bound, vc_bound
 from ..bounds.arguments import Floats, check_delta, in_range, size
 from .margins import margins
 
-Counts = NDArray[np.intp]
+type Counts = NDArray[np.intp]
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,7 +34,7 @@ class Limits:
     timeout: float | None = None
 
     @classmethod
-    def from_now(cls, max_time: float | None, timeout: float | None) -> "Limits":
+    def from_now(cls, max_time: float | None, timeout: float | None) -> Limits:
         return cls(time.monotonic() + (max_time or math.inf), timeout)
 
     def is_late(self) -> bool:
@@ -72,7 +72,7 @@ class Dispatcher:
         self._sent_since_reset = 0
         self._to_beat = NOTHING_YET
 
-    def run(self) -> Generator[Outcome, None, None]:
+    def run(self) -> Generator[Outcome]:
         try:
             while self._start_tasks():
                 for outcome in self._collect():

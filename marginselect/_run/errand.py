@@ -28,7 +28,7 @@ class Opened:
     n_bytes: int = 0
 
 
-Answer = Opened | Iterable[Outcome]
+type Answer = Opened | Iterable[Outcome]
 
 
 @dataclass(frozen=True)

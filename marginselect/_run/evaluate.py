@@ -42,7 +42,7 @@ class Evaluate:
 
     def __call__(
         self, candidates: Sequence[Candidate], folds: Iterable[Fold]
-    ) -> Generator[Outcome, None, None]:
+    ) -> Generator[Outcome]:
         """One outcome for every candidate on every fold, in any order.
 
         However late it is, one candidate at least gets a score on every fold, if any can.
@@ -86,7 +86,7 @@ class Evaluate:
 
     def _outcomes(
         self, candidates: Sequence[Candidate], folds: list[Fold], tally: Tally
-    ) -> Generator[Outcome, None, None]:
+    ) -> Generator[Outcome]:
         """Those that are known already, and then the others as they are found."""
         for candidate, fold in product(candidates, folds):
             if candidate.error is not None:
@@ -108,7 +108,7 @@ class Evaluate:
 
     def _fit(
         self, candidates: list[Candidate], folds: list[Fold], tally: Tally
-    ) -> Generator[Outcome, None, None]:
+    ) -> Generator[Outcome]:
         cost: Cost = partial(self.cost, n_rows=len(folds[0].train))
         if self.pool.size == 1 and self.limits.deadline == math.inf:
             cost = _no_estimate  # the order of the work does not matter

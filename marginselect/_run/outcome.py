@@ -9,8 +9,8 @@ from .._model.failures import Failure
 from .._model.recipe import Fitted
 from .._model.scoring import Report
 
-Status = Literal["ok", "failed", "timed out", "crashed", "dropped", "not run"]
-Standing = tuple[float, int]  # (score, -index): the larger wins, so ties go to the earliest
+type Status = Literal["ok", "failed", "timed out", "crashed", "dropped", "not run"]
+type Standing = tuple[float, int]  # (score, -index): the larger wins, so ties go to the earliest
 
 NOTHING_YET: Standing = (-np.inf, 1)
 
@@ -36,7 +36,7 @@ class Outcome:
     is_outer_failure: bool = False
 
     @classmethod
-    def of_error(cls, index: int, fold: int, error: Exception, status: Status) -> "Outcome":
+    def of_error(cls, index: int, fold: int, error: Exception, status: Status) -> Outcome:
         return cls(index, fold, status, Report(failure=Failure.of(error)))
 
     @property

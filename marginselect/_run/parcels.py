@@ -16,7 +16,7 @@ from .._inputs.folds import Fold
 from .._inputs.rows import Rows
 from .worker import Progress
 
-Swap = Callable[[object], object]
+type Swap = Callable[[object], object]
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +79,7 @@ def to_file(table: object, folder: Path) -> object:
     buffers: list[pickle.PickleBuffer] = []
     try:
         frame = pickle.dumps(table, protocol=5, buffer_callback=buffers.append)
-    except (pickle.PicklingError, AttributeError, TypeError):
+    except pickle.PicklingError, AttributeError, TypeError:
         return table
     if b"__main__" in frame:  # a class that workers cannot import
         return table

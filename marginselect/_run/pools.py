@@ -28,8 +28,8 @@ from .threads import current_limit
 if TYPE_CHECKING:
     from distributed import Client, Future
 
-_Call = Callable[..., Answer]
-Reply = tuple[Errand, Answer | None]  # None: a worker died, not necessarily the errand's own
+type _Call = Callable[..., Answer]
+type Reply = tuple[Errand, Answer | None]  # None: a worker died, not necessarily the errand's own
 
 
 class Pool:
@@ -111,7 +111,7 @@ class _JoblibPool(Pool):
         submit = getattr(backend, "submit", None) or backend.apply_async  # before joblib 1.5
         try:
             self._jobs[errand] = submit(batch, callback=lambda out: ended.put((errand, out)))
-        except (TerminatedWorkerError, ShutdownExecutorError):
+        except TerminatedWorkerError, ShutdownExecutorError:
             ended.put((errand, None))
 
     def wait(self) -> Reply:
@@ -143,7 +143,7 @@ class _DaskPool(Pool):
 
     shares_memory = False
 
-    def __init__(self, client: "Client", options: dict[str, object], size: int) -> None:
+    def __init__(self, client: Client, options: dict[str, object], size: int) -> None:
         super().__init__()
         self.size, self.cores = size, 1
         self._client = client
@@ -164,7 +164,7 @@ class _DaskPool(Pool):
         self._futures[errand] = self._submit(_run_on_dask, call, *sent, **self._options)
         self._futures[errand].add_done_callback(lambda _: ended.put((errand, None)))
 
-    def _send(self, parcel: Parcel) -> "Future":
+    def _send(self, parcel: Parcel) -> Future:
         if parcel not in self._sent or self._sent[parcel].status not in ("finished", "pending"):
             self._sent[parcel] = self._client.scatter(Parcel(parcel.content), hash=False)
         return self._sent[parcel]

@@ -16,7 +16,7 @@ from .worker import Progress
 
 _BYTES = 48 * 2**20
 
-_Key = tuple[int, int]  # a fold's number and a prefix's identity
+type _Key = tuple[int, int]  # a fold's number and a prefix's identity
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ class Task:
             return self.nodes[0]
         return None
 
-    def one_by_one(self) -> Iterator["Task"]:
+    def one_by_one(self) -> Iterator[Task]:
         """A task for each job, with those behind one stage side by side."""
         for node in self.nodes:
             if isinstance(node, Job):
@@ -49,7 +49,7 @@ class Task:
             else:
                 yield from Task(self.fold, (*self.path, node), node.children).one_by_one()
 
-    def parts(self) -> list["Task"]:
+    def parts(self) -> list[Task]:
         """Smaller tasks that do the same; none if this is one ordinary fit, or fits only stages."""
         if self.job is None:
             return list(self.one_by_one())
@@ -60,7 +60,7 @@ class Task:
             parts.append(Task(self.fold, self.path, (Job((member,), None, self.job.cost),)))
         return parts
 
-    def only(self, indices: Collection[int]) -> "Task":
+    def only(self, indices: Collection[int]) -> Task:
         """Without the other members of its job."""
         if self.job is None:
             return self

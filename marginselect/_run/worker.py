@@ -43,7 +43,7 @@ class Shared:
     indices: tuple[int, ...]
 
     @classmethod
-    def of(cls, prefix: Prefix) -> "Shared":
+    def of(cls, prefix: Prefix) -> Shared:
         return cls(prefix.stage, tuple(member.index for member in members_of([prefix])))
 
 

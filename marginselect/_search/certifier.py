@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._certificate import Certificate, issue, p_values, score_bounds, weaker, withhold
 from .._inputs.estimators import Params
@@ -13,12 +12,11 @@ from .._inputs.folds import Fold
 from .._metrics import ERROR, Holdout, Metric
 from .._model.scorers import Scorer
 from .._model.scoring import MISTAKES, Scoring
-from ..bounds.arguments import Floats
+from ..bounds.arguments import Floats, Mask
 from ..bounds.stepwise import KEPT_SHARE, qualify
 from .scoreboard import Scoreboard
 
-Mask = NDArray[np.bool_]
-Observed = list[np.ndarray | None]
+type Observed = list[np.ndarray | None]
 
 _HAIR = 1e-12  # added to a target, so that a bound at the target is not printed just below it
 

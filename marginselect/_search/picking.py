@@ -11,12 +11,13 @@ from .._inputs.estimators import Params
 from .._model.recipe import Fitted
 from .._model.scoring import Observations, responses_of
 from .._run.outcome import Outcome, Status
-from .certifier import Certifier, Mask
+from ..bounds.arguments import Mask
+from .certifier import Certifier
 from .problem import Problem
 from .results import results_table
 from .scoreboard import Scoreboard
 
-Selection = str | Callable[[Params], int]
+type Selection = str | Callable[[Params], int]
 
 _ROUNDING = 1e-9  # threads may add up a forest's probabilities in another order
 
@@ -115,7 +116,7 @@ def _ordinary_outcome(problem: Problem, board: Scoreboard, index: int) -> Outcom
             f"({reported.shortcut}) did. The ordinary fit is the one served, scored and certified. "
             "To pick among ordinary fits only, pass share_work=False."
         )
-        warnings.warn(message, RuntimeWarning, stacklevel=4)
+        warnings.warn(message, RuntimeWarning, stacklevel=6)
     report = problem.scoring.report(responses, fold, fitted)
     status: Status = "ok" if report.failure is None else "failed"
     return replace(reported, status=status, report=report, shortcut=None, fitted=fitted)

@@ -71,7 +71,7 @@ class Problem:
             return "split so that every part has a group with each class, or use fewer splits"
         return f"use cv=StratifiedKFold({min(n_rows, 5)}, shuffle=True)"
 
-    def without_outer_steps(self, X: Features) -> "Problem":
+    def without_outer_steps(self, X: Features) -> Problem:
         """The same problem on `X`, which is what the outer steps made of the rows."""
         is_kernel = takes_kernel([candidate.estimator for candidate in self.candidates], X)
         rows = replace(self.data.rows, source=X, is_kernel=is_kernel)

@@ -8,7 +8,7 @@ from .._inputs.folds import Folds
 from .._run.evaluate import Evaluate
 from .._run.outcome import Outcome
 
-Outcomes = Generator[Outcome, None, None]
+type Outcomes = Generator[Outcome]
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Setting:
 # A strategy calls `evaluate` as often as it likes, and yields an outcome for every candidate on
 # each of the given folds. It may call a candidate "dropped" only on the evidence of the certified
 # fold's training rows, because dropped candidates do not count in the bounds.
-Strategy = Callable[[Sequence[Candidate], Folds, Evaluate, Setting], Outcomes]
+type Strategy = Callable[[Sequence[Candidate], Folds, Evaluate, Setting], Outcomes]
 
 
 def exhaustive(

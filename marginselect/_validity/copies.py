@@ -7,15 +7,12 @@ rows can repeat too, so the bounds are computed with and without the suspects, a
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._inputs.estimators import Features
-from .._inputs.rows import Positions
 from .._labels import Labels
+from ..bounds.arguments import Mask, Positions
 from .row_keys import Keys, column_terms, holds_float32, row_keys
 from .serials import column_of, serial_columns
-
-Mask = NDArray[np.bool_]
 
 _MANY = 10
 _MOST_COPIES = 10  # of a row, on average, that a join or oversampling plausibly leaves

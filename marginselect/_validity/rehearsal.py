@@ -16,8 +16,9 @@ from sklearn.base import clone
 from sklearn.utils import indexable
 
 from .._inputs.estimators import Estimator, Features, Transformer, library, parts
-from .._inputs.rows import Positions, count_rows
+from .._inputs.rows import count_rows
 from .._private import read_only_frame, take
+from ..bounds.arguments import Positions
 from .row_keys import row_keys
 
 _N_NEIGHBOURS = 50  # the first rows, which show a lag

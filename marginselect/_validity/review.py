@@ -9,8 +9,9 @@ from .._inputs.candidates import Candidate
 from .._inputs.data import Data
 from .._inputs.folds import Folds
 from .._labels import encode
+from ..bounds.arguments import Mask
 from .candidates import frozen_flaw, learn_nothing
-from .copies import Mask, copies_flaw, find_copies
+from .copies import copies_flaw, find_copies
 from .eval_sets import eval_set_flaw
 from .splits import split_flaw
 

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-Keys = NDArray[np.uint64]
+type Keys = NDArray[np.uint64]
 
 _BLOCK = 2**15  # cells at a time: small enough to stay in the processor's cache
 _MISSING = np.float64("nan").view(np.uint64)
@@ -55,7 +55,7 @@ def as_frame(X: Any) -> nw.DataFrame | None:
         return None
     try:
         frame = nw.from_native(X, eager_only=True, allow_series=True)
-    except (TypeError, ValueError):  # not a frame, or one with repeated column names
+    except TypeError, ValueError:  # not a frame, or one with repeated column names
         return None
     if isinstance(frame, nw.Series):
         return frame.to_frame()

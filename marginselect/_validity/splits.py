@@ -4,7 +4,7 @@ import numpy as np
 from scipy.stats import hypergeom
 from sklearn.model_selection import PredefinedSplit, StratifiedShuffleSplit, TimeSeriesSplit
 
-from .._inputs.rows import Positions
+from ..bounds.arguments import Positions
 
 _IMPLAUSIBLE = 1e-6  # the chance that a random split is taken for a sorted one
 _LONG_RUN = 10  # a shuffle all but never draws this many rows in a row, in order

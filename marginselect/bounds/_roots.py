@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .arguments import Floats, Indices
+from .arguments import Floats, Positions
 
 EXACT = 1e-7  # a tolerance that leaves about 1e-8 of error in a limit
 _NARROW = 1e-10
@@ -13,7 +13,7 @@ _MOST_STEPS = 100
 
 
 def first_rejected(
-    excess: Callable[[Floats, Indices], tuple[Floats, float | Floats]],
+    excess: Callable[[Floats, Positions], tuple[Floats, float | Floats]],
     guesses: Floats,
     scales: Floats,
 ) -> Floats:

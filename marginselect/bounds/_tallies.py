@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arguments import Floats, Indices
+from .arguments import Floats, Positions
 
 _MOST_VALUES = 256
 _TOO_FEW_TO_MERGE = 16
@@ -22,7 +22,7 @@ class Tallies:
     tops: Floats
     levels: Floats
 
-    def take(self, rows: Indices) -> "Tallies":
+    def take(self, rows: Positions) -> Tallies:
         return Tallies(self.values[rows], self.counts[rows], self.tops[rows], self.levels[rows])
 
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
-Indices = NDArray[np.intp]
+type Floats = NDArray[np.float64]
+type Mask = NDArray[np.bool_]
+type Positions = NDArray[np.intp]
 
 
 def in_range(name: str, value: ArrayLike, low: float, high: float, ends: str = "[]") -> Floats:

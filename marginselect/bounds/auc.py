@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._betting import N_STAKES, log_mean_wealth, stakes
-from .arguments import Flags, Floats, Indices
+from .arguments import Floats, Mask, Positions
 from .limits import KnownLimits, Limits
 
 _MOST_STEPS = 200
@@ -43,13 +43,13 @@ def auc_difference_limits(
     return _limits(picks, rivals, np.asarray(positive, dtype=bool), alpha)
 
 
-def _limits(scores: Floats, rivals: Floats | None, positive: Flags, alpha: float) -> Limits:
+def _limits(scores: Floats, rivals: Floats | None, positive: Mask, alpha: float) -> Limits:
     if positive.all() or not positive.any():
         return KnownLimits(np.ones(len(scores)))
     return _AucLimits(scores, rivals, positive, alpha)
 
 
-def _places(ordered: Floats, scores: Floats) -> tuple[Indices, Indices]:
+def _places(ordered: Floats, scores: Floats) -> tuple[Positions, Positions]:
     """How many of `ordered` are below each score, and how many are not above it."""
     return np.searchsorted(ordered, scores, "left"), np.searchsorted(ordered, scores, "right")
 
@@ -57,7 +57,7 @@ def _places(ordered: Floats, scores: Floats) -> tuple[Indices, Indices]:
 class _Below:
     """Sums of weights on one class's rows, over those scored below each row of the other class."""
 
-    def __init__(self, summed: Floats, order: Indices, others: Floats, others_order: Indices):
+    def __init__(self, summed: Floats, order: Positions, others: Floats, others_order: Positions):
         self._order = order
         self._below, self._not_above = np.empty((2, len(others)), dtype=np.intp)
         places = _places(summed[order], others[others_order])  # sorted needles are much faster
@@ -73,7 +73,7 @@ class _Below:
 class _Mistakes:
     """One model's matrix d, as its products with vectors: forming it would take n N cells."""
 
-    def __init__(self, scores: Floats, positive: Flags) -> None:
+    def __init__(self, scores: Floats, positive: Mask) -> None:
         scores = scores.astype(float, copy=False)
         small, large = scores[positive], scores[~positive]
         if len(small) > len(large):
@@ -92,9 +92,7 @@ class _Mistakes:
 class _AucLimits(Limits):
     """Keeps a bracket on each limit, and narrows it only when it does not answer a question."""
 
-    def __init__(
-        self, scores: Floats, rivals: Floats | None, positive: Flags, alpha: float
-    ) -> None:
+    def __init__(self, scores: Floats, rivals: Floats | None, positive: Mask, alpha: float) -> None:
         self._scores, self._rivals, self._positive = scores, rivals, positive
         self._n, self._n_large = np.sort(np.bincount(positive))
         self._stakes = stakes(self._n, alpha)
@@ -104,11 +102,11 @@ class _AucLimits(Limits):
             self._lows[row], self._highs[row] = self._bracket(row, _ROUGH)
         super().__init__(self._highs)
 
-    def _solve(self, rows: Indices) -> Floats:
+    def _solve(self, rows: Positions) -> Floats:
         fine = [self._bracket(row, _FINE)[1] for row in rows]
         return np.minimum(fine, self._highs[rows])
 
-    def _exceed(self, u: Floats, rows: Indices) -> Flags:
+    def _exceed(self, u: Floats, rows: Positions) -> Mask:
         above = self._highs[rows] > u
         undecided = above & (self._lows[rows] <= u)
         above[undecided] = self.values(rows[undecided]) > u[undecided]

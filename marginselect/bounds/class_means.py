@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from ._betting import log_mean_wealth, stakes
 from ._roots import EXACT, first_rejected
-from .arguments import Flags, Floats, Indices
+from .arguments import Floats, Mask, Positions
 from .limits import KnownLimits, Limits
 
 
@@ -22,7 +22,7 @@ def class_mean_limits(values: ArrayLike, counts: ArrayLike, *, alpha: float) -> 
     return _ClassMeanLimits(np.asarray(values, dtype=float), times[:, kept], kept.mean(), alpha)
 
 
-def kept_classes(sizes: ArrayLike, alpha: float) -> Flags:
+def kept_classes(sizes: ArrayLike, alpha: float) -> Mask:
     """Which classes to bet on: the smallest one kept limits the stake on all the others."""
     n_rows = np.asarray(sizes)
     ordered = np.sort(n_rows)
@@ -52,21 +52,21 @@ class _ClassMeanLimits(Limits):
     def _over_all_classes(self, limits: Floats) -> Floats:
         return 1 - self._share_kept * (1 - limits)
 
-    def _solve(self, rows: Indices) -> Floats:
-        def excess(u: Floats, active: Indices) -> tuple[Floats, float]:
+    def _solve(self, rows: Positions) -> Floats:
+        def excess(u: Floats, active: Positions) -> tuple[Floats, float]:
             return self._excess(u, rows[active]), EXACT
 
         limits = first_rejected(excess, self._starts[rows], self._scales[rows])
         return self._over_all_classes(limits)
 
-    def _exceed(self, u: Floats, rows: Indices) -> Flags:
+    def _exceed(self, u: Floats, rows: Positions) -> Mask:
         among_kept = 1 - (1 - u) / self._share_kept
         above = among_kept < 1
         inside = above & (among_kept >= -1)
         above[inside] = self._excess(among_kept[inside], rows[inside]) >= 0
         return above
 
-    def _excess(self, u: Floats, rows: Indices) -> Floats:
+    def _excess(self, u: Floats, rows: Positions) -> Floats:
         """How far each log wealth is from rejecting its u."""
         gains = (u[:, None] - self._values) / (1 - u[:, None])
         log_factors = np.log1p(self._stakes[:, :, None] * gains[:, None, None, :])

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from scipy.special import betaincinv
 from scipy.stats import beta
 
-from .arguments import Floats, Indices
+from .arguments import Floats, Positions
 
 # (lean toward the likely side, step of the trapezoid rule), in the order they are tried
 _PATHS = ((0.35, 0.1), (-0.35, 0.1), (0.35, 0.02), (-0.35, 0.02), (0.0, 0.002))
@@ -92,7 +92,7 @@ def log_tails(values: Floats, counts: Floats, tops: Floats, near: Floats | None 
     return np.fmin(tails, 0.0)  # an integral that failed counts as a probability of 1
 
 
-def _blocks(rows: Indices, n_values: int) -> Iterator[Indices]:
+def _blocks(rows: Positions, n_values: int) -> Iterator[Positions]:
     size = max(1, _CELLS_PER_BLOCK // n_values)
     for start in range(0, len(rows), size):
         yield rows[start : start + size]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Flags, Floats, Indices
+from .arguments import Floats, Mask, Positions
 
 
 class Limits(ABC):
@@ -32,7 +32,7 @@ class Limits(ABC):
             self._known[unknown] = self._solve(unknown)
         return self._known[rows]
 
-    def exceed(self, u: float | Floats, which: ArrayLike | None = None) -> Flags:
+    def exceed(self, u: float | Floats, which: ArrayLike | None = None) -> Mask:
         """Whether each of those limits is above `u`, which is one number or one for each."""
         rows = self._indices(which)
         thresholds = np.broadcast_to(u, len(rows)).astype(float)
@@ -54,23 +54,23 @@ class Limits(ABC):
             batch *= 4
         return float(largest)
 
-    def _indices(self, which: ArrayLike | None) -> Indices:
+    def _indices(self, which: ArrayLike | None) -> Positions:
         if which is None:
             return np.arange(len(self))
         return np.array(which, dtype=np.intp, ndmin=1)
 
     @abstractmethod
-    def _solve(self, rows: Indices) -> Floats:
+    def _solve(self, rows: Positions) -> Floats:
         """The limits of these candidates."""
 
-    def _exceed(self, u: Floats, rows: Indices) -> Flags:
+    def _exceed(self, u: Floats, rows: Positions) -> Mask:
         return self.values(rows) > u
 
 
 class KnownLimits(Limits):
     """Limits that are already numbers."""
 
-    def _solve(self, rows: Indices) -> Floats:
+    def _solve(self, rows: Positions) -> Floats:
         return self.guesses[rows]
 
 
@@ -96,14 +96,14 @@ class _Joined(Limits):
         self._parts = parts
         super().__init__(np.concatenate([part.guesses for part in parts]))
 
-    def _solve(self, rows: Indices) -> Floats:
+    def _solve(self, rows: Positions) -> Floats:
         blocks, within = np.divmod(rows, len(self._parts[0]))
         limits = np.empty(len(rows))
         for block, part in enumerate(self._parts):
             limits[blocks == block] = part.values(within[blocks == block])
         return limits
 
-    def _exceed(self, u: Floats, rows: Indices) -> Flags:
+    def _exceed(self, u: Floats, rows: Positions) -> Mask:
         blocks, within = np.divmod(rows, len(self._parts[0]))
         above = np.empty(len(rows), dtype=bool)
         for block, part in enumerate(self._parts):
@@ -117,11 +117,11 @@ class _BlockMeans(Limits):
         self._positions = np.arange(len(parts)).reshape(n_blocks, -1)
         super().__init__(parts.guesses[self._positions].mean(axis=0))
 
-    def _solve(self, rows: Indices) -> Floats:
+    def _solve(self, rows: Positions) -> Floats:
         positions = self._positions[:, rows]
         return self._parts.values(positions.ravel()).reshape(positions.shape).mean(axis=0)
 
-    def _exceed(self, u: Floats, rows: Indices) -> Flags:
+    def _exceed(self, u: Floats, rows: Positions) -> Mask:
         # These thresholds average u, so if all parts fall on one side of them, so does the mean.
         positions = self._positions[:, rows]
         thresholds = self._parts.guesses[positions] + u - self.guesses[rows]

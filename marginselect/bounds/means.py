@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from ._tallies import Tallies, tally
-from .arguments import Flags, Floats, Indices, check_delta, in_range
+from .arguments import Floats, Mask, Positions, check_delta, in_range
 from .dirichlet import log_tails, upper_limits
 from .limits import Limits
 
@@ -84,11 +84,11 @@ class _MeanLimits(Limits):
             return float(self.values().max(initial=-np.inf))
         return super().largest()
 
-    def _solve(self, rows: Indices) -> Floats:
+    def _solve(self, rows: Positions) -> Floats:
         part = self._tallies.take(rows)
         return np.minimum(upper_limits(part.values, part.counts, part.tops, part.levels), self._top)
 
-    def _exceed(self, u: Floats, rows: Indices) -> Flags:
+    def _exceed(self, u: Floats, rows: Positions) -> Mask:
         part = self._tallies.take(rows)
         needed = np.log(part.levels)
         tails = log_tails(part.values - u[:, None], part.counts, part.tops - u, near=needed)

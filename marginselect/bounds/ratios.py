@@ -12,7 +12,7 @@ from scipy.special import ndtri, ndtri_exp
 
 from ._roots import EXACT, first_rejected
 from ._tallies import starts_with_distinct, tally
-from .arguments import Flags, Floats, Indices
+from .arguments import Floats, Mask, Positions
 from .dirichlet import log_tails
 from .limits import Limits
 
@@ -101,7 +101,7 @@ def _blocks(count: int, n_units: int) -> Iterator[slice]:
         yield slice(start, start + size)
 
 
-def _take(counts: Floats | None, rows: Indices | slice) -> Floats | None:
+def _take(counts: Floats | None, rows: Positions | slice) -> Floats | None:
     return None if counts is None else counts[rows]
 
 
@@ -140,8 +140,8 @@ class _RatioLimits(Limits):
         self._scales = np.sqrt(np.abs(squares)) / total
         super().__init__(np.minimum(ratio - ndtri(alpha) * self._scales, 1))
 
-    def _solve(self, rows: Indices) -> Floats:
-        def excess(u: Floats, active: Indices) -> tuple[Floats, Floats]:
+    def _solve(self, rows: Positions) -> Floats:
+        def excess(u: Floats, active: Positions) -> tuple[Floats, Floats]:
             return self._excess(u, rows[active])
 
         starts = np.empty(len(rows))
@@ -149,7 +149,7 @@ class _RatioLimits(Limits):
             starts[block] = self._start(rows[block])
         return first_rejected(excess, starts, self._scales[rows])
 
-    def _start(self, rows: Indices) -> Floats:
+    def _start(self, rows: Positions) -> Floats:
         """A guess corrected for skew (Cornish and Fisher). It is often within the tolerance."""
         b, counts, z = self._b[rows], _take(self._counts, rows), -ndtri(self._alpha)
         centred = self._a[rows] - self._ratios[rows, None] * b
@@ -161,7 +161,7 @@ class _RatioLimits(Limits):
         # The last bits depend on the order of the sums, and can decide whether a tally is rounded.
         return np.round(self.guesses[rows] + shift * self._scales[rows], 10)
 
-    def _exceed(self, u: Floats, rows: Indices) -> Flags:
+    def _exceed(self, u: Floats, rows: Positions) -> Mask:
         # A log-concave sum is above its mean with a chance of at least 1/e (Grünbaum), so no
         # value below the observed ratio is rejected at a lower level.
         tested = np.clip(u, -1, 1)
@@ -170,7 +170,7 @@ class _RatioLimits(Limits):
         above[~above] = excess >= 0
         return (u < -1) | (above & (u < 1))
 
-    def _excess(self, u: Floats, rows: Indices, sign_only: bool = False) -> tuple[Floats, Floats]:
+    def _excess(self, u: Floats, rows: Positions, sign_only: bool = False) -> tuple[Floats, Floats]:
         """How far each u is from being rejected, and a tolerance, both in normal deviates."""
         tops = (self._corner_a[rows] - u[:, None] * self._corner_b).max(axis=1)
         excess, tolerance = np.empty((2, len(rows)))
@@ -209,14 +209,14 @@ class _DifferenceLimits(Limits):
         self._lows = lows
         super().__init__(np.minimum(self._paired.guesses, self._own.guesses - lows))
 
-    def _solve(self, rows: Indices) -> Floats:
+    def _solve(self, rows: Positions) -> Floats:
         limits = self._paired.values(rows)
         smaller = ~self._own.exceed(limits + self._lows[rows], rows)
         unpaired = self._own.values(rows[smaller]) - self._lows[rows[smaller]]
         limits[smaller] = np.minimum(limits[smaller], unpaired)
         return limits
 
-    def _exceed(self, u: Floats, rows: Indices) -> Flags:
+    def _exceed(self, u: Floats, rows: Positions) -> Mask:
         above = self._paired.exceed(u, rows)
         above[above] = self._own.exceed((u + self._lows[rows])[above], rows[above])
         return above

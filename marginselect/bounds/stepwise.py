@@ -9,12 +9,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from .arguments import Flags, Floats, Indices
+from .arguments import Floats, Mask, Positions
 
 KEPT_SHARE = 0.1
 
 
-def least_levels(passes: Callable[[Indices, float], Flags], n: int, delta: float) -> Floats:
+def least_levels(passes: Callable[[Positions, float], Mask], n: int, delta: float) -> Floats:
     """Each candidate's p-value: the lowest of a ladder of levels down to which it passes a test.
 
     It must pass at every level above too, since a betting bound's stakes change with the level.
@@ -31,7 +31,7 @@ def least_levels(passes: Callable[[Indices, float], Flags], n: int, delta: float
     return levels
 
 
-def qualify(p_values: Floats, delta: float, sequences: Sequence[Indices] = ()) -> Flags:
+def qualify(p_values: Floats, delta: float, sequences: Sequence[Positions] = ()) -> Mask:
     """Who qualifies. Each of the disjoint `sequences` has candidates from safest to boldest.
 
     Neither they nor the order of the candidates may depend on the validation rows.
@@ -46,7 +46,7 @@ def qualify(p_values: Floats, delta: float, sequences: Sequence[Indices] = ()) -
     return qualified
 
 
-def _in_sequence(p_values: Floats, share: float) -> Flags:
+def _in_sequence(p_values: Floats, share: float) -> Mask:
     """Most of the level starts at the safe end, and each candidate that qualifies hands it on.
 
     Not all starts with the first, which may flag too few rows to prove anything.
@@ -63,7 +63,7 @@ def _in_sequence(p_values: Floats, share: float) -> Flags:
     return qualified
 
 
-def _among_neighbours(p_values: Floats, share: float) -> Flags:
+def _among_neighbours(p_values: Floats, share: float) -> Mask:
     """Each candidate's portion lies with the nearest that has not qualified, at first itself."""
     n = len(p_values)
     waiting = np.arange(n)

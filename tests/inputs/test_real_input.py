@@ -6,8 +6,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from imblearn.over_sampling import SMOTE
-from imblearn.pipeline import make_pipeline as make_resampling_pipeline
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import DataConversionWarning, FitFailedWarning
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -18,6 +16,7 @@ from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
+from tests.resampling import SMOTE, make_resampling_pipeline
 from tests.support import (
     LGBMClassifier,
     XGBClassifier,

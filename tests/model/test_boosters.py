@@ -3,8 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from imblearn.over_sampling import RandomOverSampler
-from imblearn.pipeline import make_pipeline as make_resampling_pipeline
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.naive_bayes import GaussianNB
@@ -12,6 +10,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from marginselect._model import recipe
+from tests.resampling import RandomOverSampler, make_resampling_pipeline
 from tests.support import LGBMClassifier, XGBClassifier, available, select
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(eval_set|feature names)")

@@ -5,8 +5,6 @@ import warnings
 
 import numpy as np
 import pytest
-from imblearn.over_sampling import SMOTE
-from imblearn.pipeline import make_pipeline as make_resampling_pipeline
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import FitFailedWarning
@@ -19,6 +17,7 @@ from sklearn.preprocessing import StandardScaler
 
 from marginselect import ValidationSelectorClassifier
 from marginselect._inputs.estimators import parts
+from tests.resampling import SMOTE, make_resampling_pipeline
 from tests.support import Logged, Threshold, Troublemaker, select
 
 

@@ -9,7 +9,6 @@ import polars as pl
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from imblearn.pipeline import make_pipeline as make_resampling_pipeline
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification
@@ -32,6 +31,7 @@ from sklearn.preprocessing import (
 from sklearn.random_projection import GaussianRandomProjection
 
 from marginselect import ValidationSelectorClassifier
+from tests.resampling import make_resampling_pipeline
 from tests.support import select
 
 from .withheld import assert_certified

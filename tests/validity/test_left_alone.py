@@ -5,8 +5,6 @@ import pandas as pd
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from imblearn.over_sampling import SMOTE
-from imblearn.pipeline import make_pipeline as make_resampling_pipeline
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
@@ -23,6 +21,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 from sklearn.svm import SVC
 
 from marginselect import ValidationSelectorClassifier
+from tests.resampling import SMOTE, make_resampling_pipeline
 from tests.support import LGBMClassifier, available, select
 
 from .withheld import assert_certified, assert_withheld

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.extmath import weighted_mode
 
-from ...bounds.arguments import Floats, Indices
+from ...bounds.arguments import Floats, Positions
 
 ROUNDING = 1e-9
 
@@ -26,18 +26,18 @@ class Ballots:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __getitem__(self, part: Indices | slice | tuple[slice, slice]) -> "Ballots":
+    def __getitem__(self, part: Positions | slice | tuple[slice, slice]) -> Ballots:
         return replace(self, distances=self.distances[part], labels=self.labels[part])
 
     def votes(self, weights: str) -> Floats:
         return self._tally(self.labels, _weights(self.distances, weights))
 
-    def winners(self, weights: str) -> Indices:
+    def winners(self, weights: str) -> Positions:
         """The classes that all these neighbours elect, added up as scikit-learn does."""
         modes, _ = weighted_mode(self.labels, _weights(self.distances, weights), axis=1)
         return modes[:, 0].astype(np.intp)
 
-    def safe_winners(self, k: int, weights: str) -> Indices:
+    def safe_winners(self, k: int, weights: str) -> Positions:
         """The classes that the first k elect, and -1 where a tie or rounding could decide."""
         amounts = _weights(self.distances[:, :k], weights)
         most = self._tally(self.labels[:, :k], amounts)
@@ -57,7 +57,7 @@ class Ballots:
             threat += 0.5 * (rivals < winners)
         return np.where(threat > least, -1, winners)
 
-    def open_ties(self, k: int) -> tuple[Indices, Floats, Floats]:
+    def open_ties(self, k: int) -> tuple[Positions, Floats, Floats]:
         """Rows whose tie at the k-th place matters, and the places a class could lose or gain."""
         last = self.distances[:, [k - 1]]
         rows = np.flatnonzero(self.distances[:, k] <= last[:, 0] * (1 + self.slack))

@@ -42,7 +42,7 @@ def _xgboost_only_adds_trees(params: Params) -> bool:
     )
 
 
-def _read_xgboost(model: "XGBClassifier | VotingClassifier", X: Features) -> dict[str, OutputAt]:
+def _read_xgboost(model: XGBClassifier | VotingClassifier, X: Features) -> dict[str, OutputAt]:
     if isinstance(model, VotingClassifier):  # the vote of one that encodes the labels
         methods = _read_xgboost(model.estimators_[0], X)
         methods["predict"] = partial(most_probable, model.classes_, methods["predict_proba"])
@@ -69,7 +69,7 @@ class _LightGBMRounds:
     """Labels cost only the rounds since the last size. Other outputs start from the first round,
     because a sum of partial scores can differ in its last bit."""
 
-    def __init__(self, model: "LGBMClassifier", X: Features) -> None:
+    def __init__(self, model: LGBMClassifier, X: Features) -> None:
         self._model, self._X = model, X
         self._reached = 0
         self._scores = np.zeros(())
@@ -105,7 +105,7 @@ class _LightGBMRounds:
         return self._scores
 
 
-def _trees_count_rounds(model: "LGBMClassifier") -> bool:
+def _trees_count_rounds(model: LGBMClassifier) -> bool:
     """A round that finds no split adds no tree. That ends the fit only if nothing is sampled."""
     if model.booster_.current_iteration() == model.n_estimators:
         return True
@@ -117,7 +117,7 @@ def _trees_count_rounds(model: "LGBMClassifier") -> bool:
     )
 
 
-def _read_lightgbm(model: "LGBMClassifier", X: Features) -> dict[str, OutputAt]:
+def _read_lightgbm(model: LGBMClassifier, X: Features) -> dict[str, OutputAt]:
     if not _trees_count_rounds(model):
         return {}
     rounds = _LightGBMRounds(model, X)

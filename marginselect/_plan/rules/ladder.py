@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
-from typing import TypeAlias, TypeVar
 
 import numpy as np
 from scipy.sparse import spmatrix
@@ -11,19 +10,18 @@ from scipy.sparse import spmatrix
 from ..._inputs.estimators import Classifier, Features
 from .rule import Params, Rule, Shortcut, Shortcuts, Workload, is_count, is_seeded
 
-Matrix: TypeAlias = np.ndarray | spmatrix
+type Matrix = np.ndarray | spmatrix
 # A method's output for the first n members of an ensemble. n never falls from call to call.
-OutputAt = Callable[[int], np.ndarray]
-Model = TypeVar("Model")
-Reader = Callable[[Model, Features], dict[str, OutputAt]]
-Grower = Callable[[Workload, Classifier], Classifier]
+type OutputAt = Callable[[int], np.ndarray]
+type Reader[Model] = Callable[[Model, Features], dict[str, OutputAt]]
+type Grower = Callable[[Workload, Classifier], Classifier]
 
 
 def _fit_ordinarily(workload: Workload, classifier: Classifier) -> Classifier:
     return workload.fit(classifier)
 
 
-def ladder_rule(
+def ladder_rule[Model](
     name: str,
     types: tuple[str, ...],
     read: Reader[Model],

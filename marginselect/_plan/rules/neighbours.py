@@ -12,7 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from ..._inputs.estimators import Features
 from ..._private import searches_by_brute_force, take
-from ...bounds.arguments import Indices
+from ...bounds.arguments import Positions
 from .ballots import ROUNDING, Ballots
 from .rule import Params, Rule, Shortcut, Shortcuts, Workload, is_count, row_blocks
 
@@ -114,7 +114,7 @@ class _Query:
         euclidean = self._model.effective_metric_ == "euclidean"
         return not self._brute or weights == "distance" or euclidean
 
-    def _ask_again(self, rows: Indices, k: int) -> Ballots:
+    def _ask_again(self, rows: Positions, k: int) -> Ballots:
         if not self._brute:
             return self._ask(take(self._X, rows), k)
         if k not in self._whole_batch:  # brute force orders ties differently in a smaller batch

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.svm import SVC
 
-from ...bounds.arguments import Floats, Indices
+from ...bounds.arguments import Floats, Positions
 from .rbf import EPSILON, quick_kernel, relative_error
 from .rule import row_blocks
 
 
 def predict_by_votes(
-    models: Sequence[SVC], supports: Sequence[Indices], X: Floats, X_new: Floats, gamma: float
-) -> Indices:
+    models: Sequence[SVC], supports: Sequence[Positions], X: Floats, X_new: Floats, gamma: float
+) -> Positions:
     """Each model's winning classes, and -1 where rounding could decide.
 
     `supports` says which rows of `X` are each model's support vectors.
@@ -20,7 +20,7 @@ def predict_by_votes(
     squares = np.einsum("ij,ij->i", X, X)
     new_squares = np.einsum("ij,ij->i", X_new, X_new)
     error = relative_error(gamma, X.shape[1], new_squares + squares.max()) + len(X) * EPSILON
-    voters = list(map(_Voter, models, supports))
+    voters = list(map(_Voter, models, supports, strict=False))
     n_classes = len(models[0].classes_)
     winners = np.empty((len(models), len(X_new)), dtype=np.intp)
     for rows in row_blocks(len(X_new), len(X) + n_classes**2 + X.shape[1]):
@@ -31,7 +31,7 @@ def predict_by_votes(
 
 
 class _Voter:
-    def __init__(self, model: SVC, support: Indices) -> None:
+    def __init__(self, model: SVC, support: Positions) -> None:
         self._n_classes = len(model.classes_)
         self._sign = -1 if self._n_classes == 2 else 1  # scikit-learn flips the binary case
         self._intercepts = model.intercept_[:, None]
@@ -41,7 +41,7 @@ class _Voter:
         self._first, self._second = np.triu_indices(self._n_classes, 1)
         self._mass = np.abs(model.dual_coef_).sum() + np.abs(model.intercept_).max()
 
-    def vote(self, kernel: Floats, error: Floats) -> Indices:
+    def vote(self, kernel: Floats, error: Floats) -> Positions:
         n_rows, n_classes = kernel.shape[1], self._n_classes
         first, second = self._first, self._second
         sums = np.empty((n_classes, n_classes - 1, n_rows))

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier
 
-from ...bounds.arguments import Indices
+from ...bounds.arguments import Positions
 from .rule import Params, Rule, Shortcut, Shortcuts, Workload, is_seeded, is_size
 
 _NONE = -1  # the children of a leaf, and the parent of the root
@@ -71,7 +71,7 @@ class _Pruner:
             self._cut(weakest)
             weakest = int(self._strengths.argmin())
 
-    def ends(self) -> Indices:
+    def ends(self) -> Positions:
         """For each node of the grown tree, where its rows now stop."""
         while True:
             further = self._merged_into[self._merged_into]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.linalg.blas import ddot
 from scipy.special import inv_boxcox
 
-from ...bounds.arguments import Floats, Indices
+from ...bounds.arguments import Floats, Positions
 from .rule import row_blocks
 
 EPSILON = float(np.finfo(np.float64).eps)
@@ -62,7 +62,7 @@ def relative_error(gamma: float, n_features: int, summed_squares: Floats) -> Flo
     return EPSILON * (2 * (n_features + 4) * gamma * summed_squares + 8)
 
 
-def exact_kernel(A: Floats, B: Floats, needed: Indices, gamma: float) -> Floats:
+def exact_kernel(A: Floats, B: Floats, needed: Positions, gamma: float) -> Floats:
     """libsvm's kernel for predictions, to the last bit, in the `needed` columns; zero elsewhere."""
     kernel = np.zeros((len(A), len(B)))
     for part in row_blocks(len(needed), B.shape[1], 2**15):

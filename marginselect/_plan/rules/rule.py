@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from ..._inputs.estimators import Classifier, Features
 
-Params = Mapping[str, object]
-Output = Callable[[], np.ndarray | None]
-Outputs = Mapping[str, Output]
+type Params = Mapping[str, object]
+type Output = Callable[[], np.ndarray | None]
+type Outputs = Mapping[str, Output]
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Shortcut:
     is_ordinary: bool = False
 
 
-Shortcuts = Iterator[tuple[int, Shortcut]]
+type Shortcuts = Iterator[tuple[int, Shortcut]]
 
 
 @dataclass(frozen=True)

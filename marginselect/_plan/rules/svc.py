@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 from sklearn.utils.validation import validate_data
 
 from ..._private import take
-from ...bounds.arguments import Floats, Indices
+from ...bounds.arguments import Floats, Positions
 from .one_against_one import predict_by_votes
 from .rbf import exact_kernel, exact_kernel_holds, training_kernel
 from .rule import Params, Rule, Shortcut, Shortcuts, Workload, is_size, row_blocks
@@ -167,11 +167,11 @@ class _KernelAnswers:
         return self._scores[index]
 
     @cached_property
-    def _winners(self) -> Indices:
+    def _winners(self) -> Positions:
         return predict_by_votes(self._models, self._supports, self._X, self._X_new, self._gamma)
 
     @cached_property
-    def _unclear(self) -> Indices:
+    def _unclear(self) -> Positions:
         return np.flatnonzero(self._winners.min(axis=0) < 0)
 
     @cached_property

@@ -34,7 +34,7 @@ class Score:
         blocks = self.blocks[np.isfinite(self.blocks)]
         return bool(self.value > standard_errors * blocks.std(ddof=1) / math.sqrt(len(blocks)))
 
-    def __sub__(self, other: "Score") -> "Score":
+    def __sub__(self, other: Score) -> Score:
         """The paired difference, from which the noise that the two share has gone."""
         with np.errstate(invalid="ignore"):
             return Score(self.value - other.value, self.blocks - other.blocks)
@@ -50,7 +50,7 @@ class Result:
     @classmethod
     def of(
         cls, outcome: Outcome, scoring: Scoring, requirements: Mapping[str, float]
-    ) -> "Result | None":
+    ) -> Result | None:
         """None if the outcome is no evidence against the candidate."""
         report = outcome.report
         if outcome.status != "ok":

@@ -51,7 +51,7 @@ class Entrant:
         """A model that was fitted beforehand may have seen the rows that a round scores on."""
         return FrozenEstimator in self.kind
 
-    def only(self, indices: Collection[int]) -> "Entrant":
+    def only(self, indices: Collection[int]) -> Entrant:
         kept = tuple(candidate for candidate in self.candidates if candidate.index in indices)
         return replace(self, candidates=kept)
 

@@ -3,8 +3,9 @@
 import numpy as np
 
 from ..._inputs.folds import Fold, hold_out
-from ..._inputs.rows import Positions, Rows
+from ..._inputs.rows import Rows
 from ..._labels import encode
+from ...bounds.arguments import Positions
 
 N_BLOCKS = 10
 _SCORED_ROWS = 4000
