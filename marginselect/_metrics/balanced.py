@@ -90,7 +90,11 @@ class ClassCounts(Evidence):
 
 
 BALANCED_ERROR = BalancedError(
-    name="balanced_accuracy", kind="balanced_error", title="balanced error", lower_is_better=True
+    name="balanced_accuracy",
+    kind="balanced_error",
+    title="balanced error",
+    lower_is_better=True,
+    needs_all_classes=True,
 )
 
 

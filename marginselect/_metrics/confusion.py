@@ -230,6 +230,7 @@ def recognise(request: Request) -> Confusion | None:
         title=request.title(title),
         ratio=ratio,
         scored=scored,
+        needs_all_classes=averaging == "macro",
         undefined_loss=float(zero_division != 1),
     )
 

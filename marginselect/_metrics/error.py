@@ -107,7 +107,9 @@ class MistakeCounts(Evidence):
         return np.array([np.count_nonzero(wrong[rows]) for wrong in self._wrong], dtype=float)
 
 
-ERROR = ErrorRate(name="accuracy", kind="error", title="error", lower_is_better=True)
+ERROR = ErrorRate(
+    name="accuracy", kind="error", title="error", lower_is_better=True, is_error_rate=True
+)
 
 
 def recognise(request: Request) -> Metric | None:

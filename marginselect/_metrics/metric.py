@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._labels import Labels
 from ..bounds.arguments import Floats
-from ..bounds.limits import Limits
+from ..bounds.limits import KnownLimits, Limits
 from .holdout import Holdout, Integers
 
 type Observation = NDArray[np.bool_ | np.number]
@@ -18,7 +18,7 @@ type Observations = Sequence[Observation] | NDArray[np.bool_ | np.number]
 
 
 class Evidence(ABC):
-    """What one holdout says about several candidates' losses, on a scale from 0 to 1.
+    """What one holdout says about several candidates' losses, in the metric's `unit`.
 
     Attributes
     ----------
@@ -38,13 +38,14 @@ class Evidence(ABC):
     def risks(self, candidates: Integers, alpha: float) -> Limits:
         """Upper limits on true losses. Each fails with probability at most `alpha`."""
 
-    @abstractmethod
     def regrets(self, pick: int, rivals: Integers, alpha: float, delta: float) -> Limits:
         """Upper limits on the pick's true loss minus each rival's.
 
         Against one rival, the limits of all n possible picks fail with probability at most
-        `delta` in total, provided that `alpha` is at most `delta / n`.
+        `delta` in total, provided that `alpha` is at most `delta / n`. Unless the metric
+        `compares`, they are infinite.
         """
+        return KnownLimits(np.full(len(rivals), np.inf))
 
     def disagreements(self, pick: int, rivals: Integers) -> Floats | None:
         """For a loss of 0 or 1 a row, the share of rows on which each rival's differs."""
@@ -55,8 +56,9 @@ class Evidence(ABC):
 class Metric(ABC):
     """A score that can be certified, seen as a loss: `perfect_score` minus the score.
 
-    `observe` reduces a classifier's output to one number a row. `evidence` turns those
-    observations into losses and limits.
+    `observe` reduces a classifier's output to a number or a line of numbers for each row.
+    `evidence` turns those observations into losses and limits. Other code reads the attributes,
+    and never tests the name.
 
     Attributes
     ----------
@@ -70,7 +72,16 @@ class Metric(ABC):
     methods : tuple of str
         The classifier's methods that can be observed, the preferred one first.
     perfect_score, worst_loss : float
-        Both are known before any data is seen.
+        Both are known before any data is seen. `worst_loss` may be infinite. A score that can
+        grow without limit has 0 for both, so that its loss is minus the score.
+    compares : bool
+        Whether there is a bound on the difference between two candidates.
+    needs_all_classes : bool
+        Whether it averages over a list of classes, so that one left off the list changes it.
+    caveat : str or None
+        A sentence that belongs beside every bound on this metric.
+    is_error_rate : bool
+        Whether the loss is the share of wrong answers, which a reader assumes unless told.
     """
 
     name: str
@@ -81,21 +92,30 @@ class Metric(ABC):
     worst_loss: float = 1.0
     lower_is_better: bool = False
     in_percent: bool = True
+    compares: bool = True
+    needs_all_classes: bool = False
+    caveat: str | None = None
+    is_error_rate: bool = False
 
     observes_mistakes: ClassVar[bool] = False  # if so, an observation is `predicted != labels`
+
+    @property
+    def unit(self) -> float:
+        """What the numbers from `evidence` are multiplied by to give losses."""
+        return self.worst_loss if 0 < self.worst_loss < np.inf else 1.0
 
     @abstractmethod
     def observe(
         self, method: str, output: ArrayLike, labels: Labels, classes: Labels
     ) -> Observation:
-        """All that the metric needs of what `method` returned, with one entry a row.
+        """All that the metric needs of what `method` returned, with the rows on its first axis.
 
         Scores have a column for each class. With two classes, those of the second will do.
         """
 
     @abstractmethod
     def evidence(self, observations: Observations, holdout: Holdout) -> Evidence:
-        """Losses and limits as shares of `worst_loss`. Limits need a `capped` holdout."""
+        """Losses and limits as multiples of `unit`. Limits need a `capped` holdout."""
 
     def trivial_loss(self, holdout: Holdout) -> float | None:
         """The loss of the best constant prediction, if that is a useful yardstick."""
@@ -111,4 +131,4 @@ class Metric(ABC):
     def score(self, observation: Observation, holdout: Holdout) -> float:
         """The scorer's value, except that each group counts once."""
         loss = self.evidence([observation], holdout).losses[0]
-        return self.perfect_score - self.worst_loss * float(loss)
+        return self.perfect_score - self.unit * float(loss)

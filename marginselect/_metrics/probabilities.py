@@ -1,7 +1,7 @@
 """Brier score and log loss, which judge predicted probabilities."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,10 @@ from .request import Request
 
 # scikit-learn clips probabilities at the precision of their type, and float64's is the finest.
 _WORST_LOG_LOSS = -math.log(np.finfo(np.float64).eps)
+_CLIP_CAVEAT = (
+    f"One row can have a log loss of up to {_WORST_LOG_LOSS:.2f}, scikit-learn's clip, which makes "
+    "its bound wide. A lower clip through make_loss_scorer narrows it."
+)
 _SUM_TOLERANCE = 1e-2
 
 
@@ -69,7 +73,8 @@ def recognise(request: Request) -> Metric | None:
     if request.function is metrics.log_loss:
         if not request.has_only("labels", normalize=True):
             return None
-        return _loss(LogLoss, request, "log_loss", "log loss", _WORST_LOG_LOSS)
+        metric = _loss(LogLoss, request, "log_loss", "log loss", _WORST_LOG_LOSS)
+        return replace(metric, caveat=_CLIP_CAVEAT)
     if not request.has_only("labels", "pos_label", "scale_by_half"):
         return None
     if request.keywords.get("pos_label") is not None:  # either class gives the same score
