@@ -1,5 +1,6 @@
 """Every use of names that other libraries keep private."""
 
+import inspect
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -14,9 +15,21 @@ __all__ = ["BaseSearchCV"]
 take = _safe_indexing
 
 
+def unwrapped(function: Any) -> Any:
+    """The function without the logging that `mlflow.sklearn.autolog()` puts around metrics.
+
+    Other wrappers stay: one that a user made with `functools.wraps` may change the result.
+    """
+
+    def is_not_logging(wrapper: Any) -> bool:
+        return not getattr(wrapper, "__globals__", {}).get("__name__", "").startswith("mlflow.")
+
+    return inspect.unwrap(function, stop=is_not_logging)
+
+
 def metric_function(scorer: Any) -> Any:
     """The metric inside a scorer from `make_scorer` or `get_scorer`; None for other callables."""
-    return scorer._score_func if type(scorer) is _Scorer else None
+    return unwrapped(scorer._score_func) if type(scorer) is _Scorer else None
 
 
 def scorer_parts(
@@ -35,7 +48,7 @@ def scorer_parts(
     methods = scorer._response_method
     if isinstance(methods, str):
         methods = [methods]
-    return scorer._score_func, scorer._sign, scorer._kwargs, tuple(methods)
+    return metric_function(scorer), scorer._sign, scorer._kwargs, tuple(methods)
 
 
 def diagram(kind: str, estimators: Any, names: Any) -> Any:

@@ -65,13 +65,16 @@ def _step_routes(pipeline: Any, route: Route, is_last: bool) -> dict[int, Route]
     active = {at: name for at, (name, step) in enumerate(pipeline.steps) if is_active(step)}
     if not route:
         return {position: {} for position in active}
-    if pipeline.transform_input is not None:
-        return None
     if routing_is_on():
-        return _requested_routes(pipeline, route, active, is_last)
-    if any(key.partition("__")[0] not in active.values() for key in route):
+        routes = _requested_routes(pipeline, route, active, is_last)
+    elif all(key.partition("__")[0] in active.values() for key in route):
+        routes = {position: route_within(name, route) for position, name in active.items()}
+    else:
         return None
-    return {position: route_within(name, route) for position, name in active.items()}
+    transformed = set(pipeline.transform_input or ())
+    if routes and any(transformed & own.keys() for own in routes.values()):
+        return None  # its own fit passes these arguments through the earlier steps
+    return routes
 
 
 def _requested_routes(

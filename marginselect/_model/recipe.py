@@ -1,5 +1,6 @@
 """One ordinary fit: the plain path that every shortcut must match."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, cast
@@ -83,9 +84,18 @@ class Cookbook:
 
     def recipe(self, candidate: Candidate, step_by_step: bool) -> Recipe:
         """Arguments that we must prepare for a booster force `step_by_step`."""
-        *steps, last = take_apart(candidate.estimator, candidate.route)
+        estimator = candidate.estimator
+        carries = held_features(candidate.route) if candidate.preprocessed else ()
+        if carries:  # the stages transform these, so the Pipeline has no need to
+            estimator = copy.copy(estimator).set_params(transform_input=None)
+        *steps, last = take_apart(estimator, candidate.route)
+        if carries and not last.path:
+            raise ValueError(
+                f"The fit parameters {list(carries)} hold features, which cannot be passed through "
+                f"the preprocessor of {candidate.name!r}. Make the preprocessor a step of that "
+                "candidate, in a Pipeline with transform_input=."
+            )
         stops = boosters.needs_stopping_rows(last.estimator, last.route, self.metadata)
-        carries = self._carried_keys(candidate, steps, last)
         may_encode = last.route and descends_from(last.estimator, "xgboost")
         if not (stops or carries or may_encode or (step_by_step and not candidate.fits_whole)):
             steps, last = [], Step((), candidate.estimator, candidate.route)
@@ -100,18 +110,6 @@ class Cookbook:
                 stages.append(Transform(step.estimator, step.route, carries * is_preprocessor))
         paths = tuple(step.path for step in [*steps, last])
         return Recipe(tuple(stages), last.estimator, last.route, candidate.estimator, paths)
-
-    def _carried_keys(self, candidate: Candidate, steps: list[Step], last: Step) -> tuple[str, ...]:
-        if not candidate.preprocessed:
-            return ()
-        keys = held_features(candidate.route)
-        if keys and not (steps or last.path):
-            raise ValueError(
-                f"The fit parameters {list(keys)} hold features, which cannot be passed through "
-                f"the preprocessor of {candidate.name!r}. Make the preprocessor a step of that "
-                "candidate, in a Pipeline with transform_input=."
-            )
-        return keys
 
 
 def fit_classifier(estimator: Estimator, train: Rows, route: Route) -> Classifier:

@@ -16,7 +16,7 @@ from .._inputs.folds import Fold
 from .._inputs.rows import Route
 from .._labels import Labels
 from .._metrics import Metric, metric_for
-from .._private import metric_function, own_score_method
+from .._private import metric_function, own_score_method, unwrapped
 from ..bounds.arguments import Floats
 from .routing import route_to, routing_is_on
 
@@ -141,7 +141,7 @@ def _make_scorer(
         # A scorer named by a string cannot carry a routing request, so it asks for the weights.
         alias = requested_weights(estimator) if scoring is None else None
         function.set_score_request(sample_weight=True if alias is None else alias)
-    is_accuracy = metric_function(function) is accuracy_score
+    is_accuracy = metric_function(function) is unwrapped(accuracy_score)
     name = name or scoring
     return Scorer(column, name or "accuracy", function, name is not None, is_accuracy)
 

@@ -22,7 +22,7 @@ from ..._plan.cost import (
     learning_rate,
 )
 from ..._plan.tree import Cost, Job, Node
-from ..._private import scorer_parts
+from ..._private import scorer_parts, unwrapped
 from ..._run.evaluate import Evaluate
 
 _RANKING_METRICS = (roc_auc_score, average_precision_score, top_k_accuracy_score)
@@ -126,7 +126,7 @@ def _may_score_calibration(scorer: Scorer) -> bool:
     if found is None:
         return True
     function, _, _, methods = found
-    return methods != ("predict",) and function not in _RANKING_METRICS
+    return methods != ("predict",) and function not in map(unwrapped, _RANKING_METRICS)
 
 
 def _jobs(nodes: Sequence[Node], cost: Cost) -> list[tuple[Job, float, float]]:
