@@ -2,7 +2,7 @@
 
 from .certificate import Certificate, CertificateWithheldWarning
 from .issuing import issue, p_values, score_bounds
-from .weakening import weaker, withhold
+from .weakening import weaker, withhold, without_comparison
 
 __all__ = [
     "Certificate",
@@ -12,4 +12,5 @@ __all__ = [
     "score_bounds",
     "weaker",
     "withhold",
+    "without_comparison",
 ]

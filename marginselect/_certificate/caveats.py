@@ -79,10 +79,9 @@ def _procedure(certificate: Findings) -> list[str]:
             "groups=np.arange(n)."
         )
     if certificate.dropped:
-        n_finalists = len(certificate.names) - len(certificate.dropped)
         said.append(
-            f"The certificate compares the {count(n_finalists, 'finalist')} of a race on the "
-            "training rows, and says nothing about the dropped candidates."
+            f"The certificate covers the {count(certificate.n_counted, 'finalist')} of a race on "
+            "the training rows, and says nothing about the dropped candidates."
         )
     if certificate.n_splits > 1:
         said.append(

@@ -29,6 +29,9 @@ class Findings:
         It is `-inf` if the scorer that picked has no bound.
     oracle_bound : float
         The pick's true loss is at most this far above the best candidate's.
+    compares : bool
+        False if the scorer has no bound on a difference. Then `oracle_bound` is infinite, every
+        candidate is a contender, and none is a `better_rival`.
     contenders : tuple of int
         Candidates among which is a best one. They include the pick.
     better_rival : int or None
@@ -71,6 +74,10 @@ class Findings:
     unfinished : tuple of int
         Candidates that were not run or timed out. Like failed ones, they count toward the
         allowance for selection and are not compared with the pick.
+    repeats : tuple of (int, int)
+        Each candidate that is the same model as an earlier one, and that one.
+    n_counted : int
+        The candidates among which `delta` is divided: all but the dropped ones and the repeats.
     disagreements, tie_widths : tuple
         What `required_validation_size` extrapolates from. For error rate, the number of rows and
         the largest share on which the pick and a contender differ. For other metrics, the oracle
@@ -131,6 +138,12 @@ class Findings:
     dropped: tuple[int, ...] = ()
     unfinished: tuple[int, ...] = ()
     tie_widths: tuple[float, float] | None = None
+    repeats: tuple[tuple[int, int], ...] = ()
+    compares: bool = True
+
+    @property
+    def n_counted(self) -> int:
+        return len(self.names) - len({*self.dropped, *dict(self.repeats)})
 
     @property
     def best_name(self) -> str:

@@ -1,6 +1,6 @@
 """From observations to bounds. This is where `delta` is divided among the candidates."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -28,14 +28,28 @@ def issue(
     n_settings: int = 1,
     dropped: Collection[int] = (),
     unfinished: Collection[int] = (),
+    repeats: Mapping[int, int] = frozendict(),
 ) -> Certificate:
     """Certify the candidate at position `pick`, or by default the first with the lowest loss.
 
     `observations` has an entry a name. A candidate whose entry is None, or which is `unfinished`,
     counts in the union bound but is not compared with the pick. Those `dropped` without a look at
-    the validation rows do not count at all.
+    the validation rows do not count at all. `repeats` maps a candidate to the first one that is
+    the same model. It has that one's loss and standing, and does not count again.
     """
-    positions, compared = _compared(observations, {*dropped, *unfinished})
+    first = np.arange(len(names))
+    first[list(repeats)] = list(repeats.values())
+    if pick in repeats:  # it stands for its equals, since its own output is the one served
+        if observations[pick] is None:
+            observations = [
+                *observations[:pick],
+                observations[first[pick]],
+                *observations[pick + 1 :],
+            ]
+        first[first == first[pick]] = pick
+    left_out = np.flatnonzero(first != np.arange(len(names))).tolist()
+    positions, compared = _compared(observations, {*dropped, *unfinished, *left_out})
+    dropped, unfinished = _with_equals(dropped, first), _with_equals(unfinished, first)
     if not len(positions) or (pick is not None and pick not in positions):
         raise ValueError(f"The pick has no validation output for the scorer {metric.name!r}.")
     capped = holdout.capped()
@@ -45,7 +59,7 @@ def issue(
     else:
         own = int(np.searchsorted(positions, pick))
     budget = delta / n_settings
-    n_candidates = len(names) - len(set(dropped))
+    n_candidates = len(names) - len({*dropped, *repeats})
     risk = evidence.risks(np.array([own]), budget / n_candidates).values()[0]
     losses = np.full(len(names), np.nan)
     losses[positions] = metric.worst_loss * evidence.losses
@@ -56,10 +70,10 @@ def issue(
     alone = Certificate(
         best_index=int(positions[own]),
         names=tuple(names),
-        errors=tuple(losses.tolist()),
+        errors=tuple(losses[first].tolist()),
         risk_bound=metric.worst_loss * float(risk),
         oracle_bound=0.0,
-        contenders=(int(positions[own]),),
+        contenders=_with_equals([positions[own]], first),
         metric=metric.kind,
         scorer=metric.name,
         title=metric.title,
@@ -78,12 +92,14 @@ def issue(
         n_class_bounds=evidence.n_class_bounds,
         disagreements=(),
         n_settings=n_settings,
-        dropped=tuple(sorted(map(int, dropped))),
-        unfinished=tuple(sorted(map(int, unfinished))),
+        dropped=dropped,
+        unfinished=unfinished,
+        repeats=tuple(sorted((int(late), int(early)) for late, early in repeats.items())),
     )
     if len(positions) == 1:
         return alone
-    return _with_comparison(alone, evidence, positions, budget, n_candidates)
+    certificate = _with_comparison(alone, evidence, positions, budget, n_candidates)
+    return replace(certificate, contenders=_with_equals(certificate.contenders, first))
 
 
 def score_bounds(metric: Metric, holdout: Holdout, observations: Reported, alpha: float) -> Floats:
@@ -113,6 +129,11 @@ def p_values(
         return passed
 
     return least_levels(passes, len(observations), delta)
+
+
+def _with_equals(candidates: Collection[int], first: Positions) -> tuple[int, ...]:
+    """The positions of these candidates and of their repeats."""
+    return tuple(np.flatnonzero(np.isin(first, list(candidates))).tolist())
 
 
 def _compared(

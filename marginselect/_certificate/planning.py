@@ -13,10 +13,10 @@ def required_validation_size(findings: Findings, oracle_bound: float) -> int:
     target = float(in_range("oracle_bound", oracle_bound, 0, findings.worst_loss, "(]"))
     if findings.withheld:
         raise ValueError(f"A withheld certificate gives no estimate: {findings.withheld}")
-    if findings.unbounded_scorer is not None:
+    if not findings.compares:
         raise ValueError(
-            f"The scorer {findings.unbounded_scorer!r} has no bound, so no number of rows gives "
-            "an oracle bound on it."
+            f"The scorer {findings.unbounded_scorer or findings.scorer!r} has no bound on a "
+            "difference, so no number of rows gives an oracle bound on it."
         )
     if findings.oracle_bound <= target:
         return findings.n_validation
@@ -31,7 +31,7 @@ def required_validation_size(findings: Findings, oracle_bound: float) -> int:
 
 def _from_disagreements(findings: Findings, target: float) -> int:
     sizes, disagreements = np.array(findings.disagreements).T
-    n_rivals = len(findings.names) - len(findings.dropped) - 1
+    n_rivals = findings.n_counted - 1
     alpha = findings.delta / (findings.n_settings * n_rivals * len(sizes))
     return rows_for_tie(target, sizes / sizes.sum(), disagreements, alpha)
 

@@ -9,12 +9,12 @@ import numpy as np
 
 from .findings import Findings
 
-VERSION = 2  # Release 0.1.0 stored no version, and counts as 1.
+VERSION = 3  # Release 0.1.0 stored no version, and counts as 1.
 
 type Json = None | bool | int | float | str | list[Json] | dict[str, Json]
 
 _DERIVED = ("best_name", "score_bound")
-_MAY_BE_INFINITE = ("vc_bound", "vc_dimension")
+_MAY_BE_INFINITE = ("vc_bound", "vc_dimension", "oracle_bound")
 
 
 def to_record(findings: Findings) -> dict[str, Json]:
@@ -51,6 +51,8 @@ def migrated(stored: Mapping[str, object]) -> dict[str, Any]:
     if version > VERSION:
         raise ValueError("This certificate was stored by a newer marginselect. Upgrade to open it.")
     _check_fields(state)
+    if version < 3:
+        state["compares"] = state.get("unbounded_scorer") is None
     if version == 1 and state["metric"] == "balanced_error":
         class_rows = [size for size, _ in state["disagreements"]]
         state["scorer"] = "balanced_accuracy"

@@ -19,11 +19,14 @@ class Standing(StrEnum):
 
 def compares(certificate: Findings) -> bool:
     """Whether the certificate says anything about who is best under the scorer that picked."""
-    return not certificate.withheld and certificate.unbounded_scorer is None
+    return certificate.compares and not certificate.withheld
 
 
 def standings(certificate: Findings) -> dict[int, Standing]:
-    """Each candidate's standing by position, from the lowest loss up, with the unscored last."""
+    """Each candidate's standing by position, from the lowest loss up, with the unscored last.
+
+    Of several equal candidates, only one is listed.
+    """
     errors = certificate.errors
     scored, unscored = [], []
     for index, error in enumerate(errors):
@@ -45,7 +48,10 @@ def standings(certificate: Findings) -> dict[int, Standing]:
     found |= dict.fromkeys(certificate.unfinished, Standing.UNFINISHED)
     found |= dict.fromkeys(certificate.dropped, Standing.DROPPED)
     found[certificate.best_index] = Standing.SELECTED
-    return found
+    repeats = dict(certificate.repeats)
+    if certificate.best_index in repeats:
+        repeats[repeats.pop(certificate.best_index)] = certificate.best_index
+    return {index: standing for index, standing in found.items() if index not in repeats}
 
 
 def unscored(certificate: Findings) -> str:
@@ -55,6 +61,8 @@ def unscored(certificate: Findings) -> str:
     for standing in (Standing.DROPPED, Standing.FAILED, Standing.UNFINISHED):
         if standing in everyone:
             parts.append(f"{everyone.count(standing):,} {standing}")
+    if certificate.repeats:
+        parts.append(f"{len(certificate.repeats):,} repeated")
     return ", ".join(parts)
 
 

@@ -24,7 +24,7 @@ def sentences(certificate: Findings) -> list[str]:
     if certificate.unbounded_scorer is not None:
         said.append(
             f"The scorer that picked, {shorten(certificate.unbounded_scorer)}, has no bound here, "
-            "so this certificate is about error rate and says nothing about that score."
+            "so this certificate is about error rate and compares no candidates."
         )
     said.append(_selection(certificate))
     if certificate.withheld:
@@ -99,7 +99,7 @@ def _observed(certificate: Findings) -> str:
 
 
 def _comparison(certificate: Findings) -> list[str]:
-    if sum(not math.isnan(error) for error in certificate.errors) == 1:
+    if sum(not math.isnan(certificate.errors[index]) for index in standings(certificate)) == 1:
         return []  # there was nobody to compare it with
     rivals = []
     for index, standing in standings(certificate).items():

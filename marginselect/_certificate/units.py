@@ -82,6 +82,8 @@ def confidence(certificate: Findings) -> str:
 
 def rounded(number: float, places: int, rounding: str = ROUND_CEILING, scale: int = 1) -> str:
     """`number` times `scale`, rounded up unless told otherwise."""
+    if math.isinf(number):
+        return str(number)
     step = Decimal(1).scaleb(-places)
     return f"{(_decimal(number) * scale).quantize(step, rounding, _EXACT):,f}"
 

@@ -1,5 +1,6 @@
 """Certificates that claim less, for validation rows that are in doubt."""
 
+import math
 from dataclasses import replace
 
 from .findings import Findings
@@ -25,12 +26,27 @@ def weaker[Kind: Findings](on_all_rows: Kind, without_copies: Findings, n_copies
     )
 
 
+def without_comparison[Kind: Findings](certificate: Kind, unbounded_scorer: str | None) -> Kind:
+    """The same risk bound, and no claim about which candidate is better.
+
+    If the scorer that picked has no bound, claims about error rate would be taken for its own.
+    """
+    return replace(
+        certificate,
+        unbounded_scorer=unbounded_scorer,
+        compares=False,
+        oracle_bound=math.inf,
+        contenders=tuple(range(len(certificate.names))),
+        better_rival=None,
+    )
+
+
 def withhold[Kind: Findings](certificate: Kind, reason: str) -> Kind:
     """The same observations with bounds that are trivially true."""
     return replace(
         certificate,
         risk_bound=certificate.worst_loss,
-        oracle_bound=certificate.worst_loss,
+        oracle_bound=max(certificate.worst_loss, certificate.oracle_bound),
         contenders=tuple(range(len(certificate.names))),
         better_rival=None,
         others={name: withhold(other, reason) for name, other in certificate.others.items()},

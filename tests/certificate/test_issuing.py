@@ -6,7 +6,14 @@ import numpy as np
 import pytest
 from scipy.stats import beta
 
-from marginselect._certificate import issue, p_values, score_bounds, weaker, withhold
+from marginselect._certificate import (
+    issue,
+    p_values,
+    score_bounds,
+    weaker,
+    withhold,
+    without_comparison,
+)
 from marginselect._metrics import BALANCED_ERROR, ERROR, Holdout, confusion
 from marginselect.bounds import mean_upper_bound
 from marginselect.bounds.ratios import ratio_difference_limits
@@ -47,6 +54,27 @@ def test_dropped_candidates_do_not_count():
     finalists = issue(ERROR, ROWS, [WRONG[0], *WRONG[2:]], 0, "acd", 0.05)
     assert_levels(found, 0.05 / 3, 0.05 / 2, [2, 3])
     assert found.required_validation_size(0.01) == finalists.required_validation_size(0.01)
+
+
+@pytest.mark.parametrize("pick", [None, 0, 2, 5])
+def test_repeats_share_their_originals_standing_and_count_once(pick):
+    observations = [WRONG[0], WRONG[1], None, WRONG[3], WRONG[1], WRONG[0], WRONG[3]]
+    repeats = {2: 0, 4: 1, 5: 0, 6: 3}
+    found = issue(ERROR, ROWS, observations, pick, "abcdefg", 0.05, repeats=repeats)
+    once = issue(ERROR, ROWS, [WRONG[0], WRONG[1], WRONG[3]], 0, "abd", 0.05)
+    assert (found.risk_bound, found.oracle_bound) == (once.risk_bound, once.oracle_bound)
+    assert (found.best_index, found.n_counted) == (pick or 0, 3)
+    assert (once.contenders, found.contenders) == ((0, 1), (0, 1, 2, 4, 5))
+    assert found.errors == tuple(np.take(once.errors, [0, 1, 0, 2, 1, 0, 2]))
+    assert found.required_validation_size(0.01) == once.required_validation_size(0.01)
+    assert "7 candidates (4 repeated)" in str(found)
+    assert "1 other candidate may still be the best: b." in str(found)
+
+
+def test_a_repeat_is_dropped_or_unfinished_with_its_original():
+    options = {"dropped": [1], "unfinished": [2], "repeats": {3: 1, 4: 2}}
+    found = issue(ERROR, ROWS, [WRONG[0], *[None] * 4], 0, "abcde", 0.05, **options)
+    assert (found.dropped, found.unfinished, found.n_counted) == ((1, 3), (2, 4), 2)
 
 
 def test_positions_are_those_of_the_names():
@@ -161,8 +189,15 @@ def test_withholding_gives_each_metric_its_own_worst_loss():
 
 
 def test_a_scorer_without_a_bound_has_no_score_bound_and_no_plan():
-    found = replace(problem().certificate("accuracy"), unbounded_scorer="average_precision")
-    assert found.score_bound == -np.inf
+    on_error = issue(ERROR, ROWS, WRONG, 3, "abcd", 0.05)
+    assert on_error.better_rival == 2
+    found = without_comparison(on_error, "average_precision")
+    assert (found.score_bound, found.risk_bound) == (-np.inf, on_error.risk_bound)
+    for part in found, withhold(found, "Because."), weaker(found, found, 1):
+        assert (part.oracle_bound, part.better_rival) == (np.inf, None)
+        assert part.contenders == (0, 1, 2, 3)
+        assert type(part).from_dict(part.to_dict()).oracle_bound == np.inf
+        assert "oracle_bound=inf" in repr(part)
     with pytest.raises(ValueError, match="'average_precision' has no bound"):
         found.required_validation_size(0.01)
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import make_scorer, recall_score
 
 from marginselect import certify, certify_scores, make_loss_scorer
-from marginselect._certificate import units, withhold
+from marginselect._certificate import units, withhold, without_comparison
 from marginselect._certificate.names import brief_names
 
 Y = np.arange(1000) % 2
@@ -98,7 +98,7 @@ def test_several_scorers_and_a_requirement_read_as_one_statement():
 
 
 def test_a_scorer_without_a_bound_says_so_first_and_compares_nobody():
-    certificate = replace(ERROR, unbounded_scorer="average_precision", better_rival=1)
+    certificate = without_comparison(replace(ERROR, better_rival=1), "average_precision")
     certificate = replace(certificate, others={"accuracy": ERROR})
     first, rest = said(certificate).split(". ", 1)
     assert "average_precision, has no bound" in first
@@ -127,7 +127,7 @@ UNSCORED = {"errors": (0.1, 0.2, np.nan)}
         (UNSCORED, "best candidate that did not fail"),
         (UNSCORED | {"unfinished": (2,)}, "(1 not run or timed out)"),
         (UNSCORED | {"unfinished": (2,)}, "best candidate that finished"),
-        (UNSCORED | {"dropped": (2,)}, "compares the 2 finalists"),
+        (UNSCORED | {"dropped": (2,)}, "covers the 2 finalists"),
         (UNSCORED | {"dropped": (2,)}, "truly best finalist."),
         ({"approximate": True}, "these bounds approximate"),
         ({"n_copies": 37}, "37 validation rows set aside as suspected copies"),

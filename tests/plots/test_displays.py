@@ -11,7 +11,7 @@ from sklearn.linear_model import Perceptron
 from sklearn.neighbors import KNeighborsClassifier
 
 from marginselect import BoundCurveDisplay, SelectionDisplay, certify
-from marginselect._certificate import withhold
+from marginselect._certificate import withhold, without_comparison
 from tests.support import select
 
 
@@ -72,7 +72,7 @@ def test_a_score_is_drawn_in_its_own_units_and_direction():
 
 
 def test_a_scorer_without_a_bound_shows_no_contenders():
-    shown = words(replace(graded("abc"), unbounded_scorer="matthews_corrcoef"))
+    shown = words(without_comparison(graded("abc"), "matthews_corrcoef"))
     assert "matthews_corrcoef, which has no bound" in shown
     assert "best" not in shown
     assert "Ruled out" not in shown
