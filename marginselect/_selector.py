@@ -36,10 +36,9 @@ from ._search.results import result_attributes
 from ._search.scoreboard import OuterStepFailed
 from ._search.search import SearchResult, search
 from ._stored import from_stored, to_stored
-from ._validity.adoption import Adoption
 from ._validity.candidates import refuse_unlabelled
-from ._validity.enclosure import Enclosure, find_enclosure
-from ._validity.nesting import around_candidates, around_clone, within
+from ._validity.enclosure import Enclosure, around_candidates, around_clone, find_enclosure
+from ._validity.enclosure.adoption import Adoption
 from ._validity.review import fold_flaw, suspected_copies
 from ._validity.vc import with_vc_bound
 from .bounds.arguments import Floats, Mask, Positions
@@ -262,8 +261,7 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
             Fit parameters, routed by request if metadata routing is on. Otherwise `name__key`
             goes to the estimator of that name, and any other key to all of them.
         """
-        enclosure = find_enclosure(self, X, y, X_val, groups, params)
-        enclosure = within(enclosure, self._nesting, groups)
+        enclosure = find_enclosure(self, X, y, X_val, groups, params, self._nesting)
         metadata = passed({"sample_weight": sample_weight, "groups": groups, **params})
 
         problem = self._split(X, y, X_val, y_val, metadata, enclosure)

@@ -15,11 +15,11 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.utils import indexable
 
-from .._inputs.estimators import Estimator, Features, Transformer, library, parts
-from .._inputs.rows import count_rows
-from .._private import read_only_frame, take
-from ..bounds.arguments import Positions
-from .row_keys import row_keys
+from ..._inputs.estimators import Estimator, Features, Transformer, library, parts
+from ..._inputs.rows import count_rows
+from ..._private import read_only_frame, take
+from ...bounds.arguments import Positions
+from ..row_keys import row_keys
 
 _N_NEIGHBOURS = 50  # the first rows, which show a lag
 _N_SCATTERED = 150
@@ -32,7 +32,7 @@ class Finding(NamedTuple):
     fix: str
 
 
-def rehearse(steps: Sequence[Estimator], X: Features, y: Features) -> Finding | None:
+def check_steps(steps: Sequence[Estimator], X: Features, y: Features) -> Finding | None:
     """The first of these fitted steps that must not be fitted again; None if all may be."""
     steps = list(steps)
     while steps and not runs_foreign_code(steps[-1]):

@@ -6,7 +6,7 @@ from typing import cast
 
 from sklearn.base import clone
 
-from .._inputs.estimators import Estimator, fingerprint, is_estimator, library
+from ..._inputs.estimators import Estimator, fingerprint, is_estimator, library
 
 _SET_BY_THE_SEARCH = ("random_state", "n_jobs")
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from types import FrameType
 
-from .._inputs.estimators import Features, Params
+from ..._inputs.estimators import Features, Params
 
 _FITTING = ("fit", "fit_transform", "fit_predict", "fit_resample")
 _CROSS_VALIDATING = (

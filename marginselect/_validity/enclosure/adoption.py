@@ -13,12 +13,12 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object, process_routing
 
-from .._inputs.estimators import Estimator, Features, Params, is_active, parts, steps_of, tags_of
-from .._inputs.rows import count_rows
-from .candidates import is_frozen
-from .rehearsal import rehearse, runs_foreign_code
+from ..._inputs.estimators import Estimator, Features, Params, is_active, parts, steps_of, tags_of
+from ..._inputs.rows import count_rows
+from ..candidates import is_frozen
 from .stack import Call
 from .state import fitted_twice, has_hidden_state, take_state
+from .step_checks import check_steps, runs_foreign_code
 
 _AS_PREPROCESSOR = "Pass the steps to the selector as preprocessor= instead."
 
@@ -85,7 +85,7 @@ def adopt(chain: list[Call], selector: Estimator, y: Features, params: Params) -
     if repeated is not None:
         obstacle = "the same object is fitted in two places"
         raise Doubt(saw_validation_rows(repeated, obstacle, "Give each place its own object."))
-    finding = rehearse(steps, X, y)
+    finding = check_steps(steps, X, y)
     if finding is not None:
         raise Doubt(saw_validation_rows(*finding))
     return Adoption(X, steps, step_params)

@@ -1,11 +1,7 @@
-"""What encloses a selector while it is fitted: Pipelines, searches and other wrappers.
-
-An outer step has seen the validation rows, an outer search picks among many certificates, and
-some wrappers choose the rows or change the predictions. Each would make the bounds false.
-"""
+"""What each caller of a selector's `fit` means for its certificate."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier, StackingClassifier
@@ -20,10 +16,10 @@ from sklearn.model_selection import (
 from sklearn.pipeline import Pipeline
 from sklearn.semi_supervised import SelfTrainingClassifier
 
-from .._inputs.estimators import Estimator, Features, Params, is_active, library, steps_of
-from .._private import BaseSearchCV
+from ..._inputs.estimators import Estimator, Features, Params, is_active, library, steps_of
+from ..._private import BaseSearchCV
 from .adoption import Adoption, Doubt, adopt, saw_validation_rows
-from .stack import Call, calls_around, has_hidden_wrapper
+from .stack import Call, calls_around, cross_validation_with_groups, has_hidden_wrapper
 
 _CHOOSE_ROWS = (AdaBoostClassifier, BaggingClassifier, RFE, SelfTrainingClassifier)
 _MOVE_THRESHOLD = (FixedThresholdClassifier, TunedThresholdClassifierCV)
@@ -61,8 +57,12 @@ def find_enclosure(
     X_val: Features | None,
     groups: object,
     params: Params,
+    told: Enclosure | None,
 ) -> Enclosure:
-    """Call this from the selector's `fit`, with the very objects that it received."""
+    """Call this from the selector's `fit`, with the very objects that it received.
+
+    `told` is what the selector learned beforehand, for a worker whose stack would not show it.
+    """
     calls = calls_around(selector)
     chain = _pipelines_ending_in(selector, X, calls)
     adoption = None
@@ -87,12 +87,33 @@ def find_enclosure(
             "a wrapper fits the selector in a worker, from where it cannot see whether earlier "
             "steps have read the validation rows. Give n_jobs to the selector, not to the wrapper."
         )
+    if told is not None:
+        n_settings *= told.n_settings
+        flaws.append(told.flaw)
+        if told.groups_holder is not None and groups is None:
+            flaws.append(_kept_groups(told.groups_holder))
     if chain and X_val is None:
         try:
             adoption = adopt(chain, selector, y, params)
         except Doubt as doubt:
             flaws.insert(0, str(doubt))
     return Enclosure(n_settings, next(filter(None, flaws), None), steps, adoption)
+
+
+def around_candidates(enclosure: Enclosure, n_candidates: int) -> Enclosure:
+    """What encloses each candidate of a selector that itself has this enclosure."""
+    flaw = enclosure.flaw
+    if enclosure.steps:
+        flaw = saw_validation_rows(enclosure.steps[-1], "another selector stands between them")
+    return Enclosure(enclosure.n_settings * n_candidates, flaw)
+
+
+def around_clone(told: Enclosure | None) -> Enclosure | None:
+    """What encloses a clone that is being made of a selector that has been `told` this."""
+    holder = cross_validation_with_groups()
+    if holder is None:
+        return told
+    return replace(told or Enclosure(), groups_holder=holder)
 
 
 def _pipelines_ending_in(selector: Estimator, X: Features, calls: list[Call]) -> list[Call]:
@@ -192,14 +213,14 @@ def _groups_flaw(call: Call, groups: object) -> str | None:
     if groups is not None or call.groups is None:
         return None
     if call.owner is None:
-        return kept_groups(call.name)
+        return _kept_groups(call.name)
     if hasattr(call.owner, "best_index_"):  # a search discards its trial fits' certificates
         fix = "the search will pass them on; or give the selector the whole grid and the groups"
-        return kept_groups(type(call.owner).__name__, fix)
+        return _kept_groups(type(call.owner).__name__, fix)
     return None
 
 
-def kept_groups(name: str, fix: str = "pass them as params={'groups': groups}") -> str:
+def _kept_groups(name: str, fix: str = "pass them as params={'groups': groups}") -> str:
     return (
         f"the enclosing {name} was given groups but kept them from the selector. Call "
         f"sklearn.set_config(enable_metadata_routing=True) and {fix}."
