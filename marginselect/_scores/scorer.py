@@ -1,0 +1,114 @@
+"""What every vectorised scorer does."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._labels import Labels
+
+type Codes = NDArray[np.integer]
+type Table = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Weightings:
+    """Each row of `counts` says how often each block counts; `blocks` gives each row's block."""
+
+    weights: Table | None
+    blocks: Codes
+    counts: Table
+    resolution: int | None = None
+
+    def totals(self, keys: Codes, n_keys: int, values: np.ndarray | None = None) -> Table:
+        """For each weighting and key, the weight of the rows with that key, times any `values`."""
+        weights, n_blocks = self.weights, self.counts.shape[1]
+        if values is not None:
+            weights = values if weights is None else values * weights
+        cells = self.blocks.astype(np.intp, copy=False) * n_keys + keys
+        return self.counts @ np.bincount(cells, weights, n_blocks * n_keys).reshape(-1, n_keys)
+
+    def of_rows(self, rows: Codes) -> Weightings:
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, weights=weights, blocks=self.blocks[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class VectorScorer(ABC):
+    """A scorer that works on class codes and on *outputs*: responses reduced to an entry a row.
+
+    `options` are the metric function's keywords, defaults included. `positive` is the code of the
+    positive class out of two.
+    """
+
+    kind: str
+    sign: int
+    methods: tuple[str, ...]
+    classes: Labels
+    positive: int
+    options: dict[str, Any]
+    reads: ClassVar[str] = "scores"
+
+    @abstractmethod
+    def is_valid(self) -> bool:
+        """Whether the options are served, and scikit-learn takes them without a complaint."""
+
+    def reduce(self, method: str, response: np.ndarray, codes: Codes) -> np.ndarray | None:
+        """The outputs, or None for a response that scikit-learn must judge."""
+        n_classes = len(self.classes)
+        is_margin = n_classes == 2 and method == "decision_function"
+        shape = (len(codes),) if is_margin else (len(codes), n_classes)
+        if response.shape != shape or response.dtype.kind not in "fiu":
+            return None
+        if not np.isfinite(response).all():
+            return None
+        if is_margin:
+            return response if self.positive == 1 else -1.0 * response
+        return response[:, self.positive].copy() if n_classes == 2 else response
+
+    def score(self, codes: Codes, outputs: np.ndarray, weights: Table | None = None) -> float:
+        """What the scorer returns, or NaN wherever it might warn, raise or round otherwise."""
+        if weights is not None and (weights.dtype == np.float32 or not weights.min() >= 0):
+            return np.nan
+        if not np.bincount(codes, weights, len(self.classes)).all():
+            return np.nan
+        return self._score(codes, outputs, weights)
+
+    def scores(
+        self,
+        codes: Codes,
+        outputs: np.ndarray,
+        weights: Table | None,
+        blocks: Codes,
+        counts: Table,
+        resolution: int | None = None,
+    ) -> Table:
+        """A score for each row of `counts`, which says how often each block of rows counts.
+
+        NaN where the metric is undefined. With a `resolution`, a ranking is cut into that many
+        levels at most, which is quicker and no longer exact.
+        """
+        draws = Weightings(weights, blocks, counts, resolution)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self.sign * self._values(codes, outputs, draws)
+
+    def extreme_rows(self, outputs: np.ndarray) -> tuple[Codes, np.ndarray]:
+        """Codes and outputs of rows among which are the worst and the best for this model."""
+        codes = np.arange(len(self.classes))
+        if outputs.ndim == 1:
+            return codes.repeat(2), np.tile([outputs.min(), outputs.max()], len(codes))
+        rows = np.concatenate([outputs.argmin(axis=0), outputs.argmax(axis=0)])
+        return np.tile(codes, 2), outputs[rows]
+
+    def _score(self, codes: Codes, outputs: np.ndarray, weights: Table | None) -> float:
+        one_block = np.zeros(len(codes), dtype=np.intp)
+        return float(self.scores(codes, outputs, weights, one_block, np.ones((1, 1)))[0])
+
+    def _lists_all_classes(self) -> bool:
+        listed = self.options.get("labels")
+        return listed is None or np.asarray(listed).tolist() == self.classes.tolist()
+
+    @abstractmethod
+    def _values(self, codes: Codes, outputs: np.ndarray, draws: Weightings) -> Table: ...
