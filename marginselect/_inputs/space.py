@@ -1,21 +1,24 @@
 """The listed estimators, and the settings that a grid or a sampler gives each of them."""
 
 import math
+import random
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
+import numpy as np
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 from sklearn.utils import check_random_state
 
 from .._certificate.names import shorten
-from .estimators import Estimator, Params, fingerprint, is_estimator
+from .estimators import Estimator, Params, descends_from, fingerprint, is_estimator
 from .folds import Seed
 
 MAX_CANDIDATES = 100_000
 PREPROCESSOR = "preprocessor"
+_MOST_TYPICAL = 200
 
 type Named = tuple[str, Estimator]
 type Listed = Estimator | Sequence[Estimator | Named]
@@ -79,15 +82,26 @@ class SearchSpace:
 
     def typical_settings(self) -> Settings:
         """Settings that stand for all in tags and methods, which numbers do not change."""
-        thinned = {}
+        typical = {}
         for name, grids in self._grids_by_name().items():
-            thinned[name] = list(map(_thinned, grids))
-        return _expand(thinned)
+            thinned = list(map(_thinned, grids))
+            if _count_settings(thinned) <= _MOST_TYPICAL:
+                typical[name] = list(ParameterGrid(thinned))
+            else:
+                typical[name] = _draw_distinct(thinned, _MOST_TYPICAL, np.random.RandomState(0))
+        return typical
 
     def _grids_by_name(self) -> dict[str, list[Params]]:
-        # ParameterSampler's constructor checks lists and distributions alike.
         given = {} if self.param_grid is None else self.param_grid
-        grids = list(ParameterSampler(given, 1).param_distributions)
+        grids = [given] if isinstance(given, Mapping) else given
+        if not isinstance(grids, Iterable) or not all(isinstance(own, Mapping) for own in grids):
+            raise TypeError(
+                f"param_grid must be a dict or a list of dicts; got {shorten(repr(given))}."
+            )
+        grids = list(map(dict, grids))
+        for key, values in (entry for grid in grids for entry in grid.items()):
+            if not (_is_distribution(values) or descends_from(values, "pandas")):
+                ParameterGrid({key: values})  # says what is wrong with anything but a list
         if not grids:
             raise ValueError("param_grid is an empty list. Pass None to search without a grid.")
         names = [name for name, _ in self.named()]
@@ -114,9 +128,10 @@ def number_repeats(names: list[str], separator: str) -> list[str]:
 
 
 def _expand(grids: Mapping[str, list[Params]]) -> Settings:
-    total = sum(map(_count_settings, grids.values()))
-    if math.isinf(total):
+    every_grid = [grid for own in grids.values() for grid in own]
+    if any(_is_distribution(values) for grid in every_grid for values in grid.values()):
         raise ValueError("param_grid holds a distribution. Pass n_iter= to draw settings from it.")
+    total = _count_settings(every_grid)
     if total > MAX_CANDIDATES:
         raise ValueError(
             f"param_grid gives {total:,} candidates; the limit is {MAX_CANDIDATES:,}. "
@@ -132,25 +147,86 @@ def _sample(grids: Mapping[str, list[Params]], n_iter: int, random_state: Seed) 
             f"n_iter counts the candidates of all {len(grids)} listed estimators together, so it "
             f"must be from {len(grids)} to {MAX_CANDIDATES:,}; got {n_iter}."
         )
-    available = {name: _count_settings(own) for name, own in grids.items()}
+    available: dict[str, float] = {}
+    for name, own in grids.items():
+        is_endless = any(_holds_distribution(list(grid.values())) for grid in own)
+        available[name] = math.inf if is_endless else _count_settings(own)
     shares: dict[str, int] = {}
     for name in sorted(grids, key=available.__getitem__):
         even_share = math.ceil((n_iter - sum(shares.values())) / (len(grids) - len(shares)))
         shares[name] = int(min(even_share, available[name]))
     rng = check_random_state(random_state)
+    is_alone = len(grids) == 1
+    seed = None if is_alone else rng.randint(2**31 - 1)
     settings = {}
     for name, own in grids.items():
-        settings[name] = list(ParameterSampler(own, shares[name], random_state=rng))
+        if not is_alone:  # a stream each, so that more draws for one leave the others as they were
+            rng = np.random.RandomState([seed, *name.encode()])
+        if available[name] == math.inf:
+            settings[name] = [_draw_setting(own, rng) for _ in range(shares[name])]
+        elif is_alone and available[name] < 2**63:  # the draws of RandomizedSearchCV
+            settings[name] = list(ParameterSampler(own, shares[name], random_state=rng))
+        else:
+            settings[name] = _draw_distinct(own, shares[name], rng)
     return settings
 
 
-def _count_settings(grids: list[Params]) -> float:
-    total = 0
-    for grid in grids:
-        if any(hasattr(values, "rvs") for values in grid.values()):
-            return math.inf
-        total += math.prod(map(len, grid.values()))
-    return total
+def _draw_setting(grids: list[Params], rng: np.random.RandomState) -> Params:
+    """One setting, using `rng` as RandomizedSearchCV does."""
+    setting = {}
+    for key, values in sorted(grids[rng.randint(len(grids))].items()):
+        chosen = values if _is_distribution(values) else values[rng.randint(len(values))]
+        setting[key] = _draw_value(chosen, rng)
+    return setting
+
+
+def _draw_value(value: Any, rng: np.random.RandomState) -> object:
+    """`value`, with a draw in place of each distribution in it."""
+    if not _holds_distribution(value):
+        return value
+    if isinstance(value, list | tuple):
+        return type(value)(_draw_value(part, rng) for part in value)
+    if hasattr(value, "rvs"):
+        return value.rvs(random_state=rng)
+    drawn = float(value.sample(rng=rng))
+    is_discrete = any(kind.__name__ == "DiscreteDistribution" for kind in type(value).__mro__)
+    return int(drawn) if is_discrete else drawn
+
+
+def _draw_distinct(grids: list[Params], n: int, rng: np.random.RandomState) -> list[Params]:
+    """`n` different points of the grids, however many they have. A larger `n` only adds some."""
+    sizes = [_count_settings([grid]) for grid in grids]
+    total, numbers = sum(sizes), random.Random(rng.randint(2**31 - 1))  # which has no limit
+    drawn: dict[int, None] = {}
+    while len(drawn) < n:
+        drawn[numbers.randrange(total)] = None
+    settings = []
+    for number in drawn:
+        position = 0
+        while number >= sizes[position]:
+            number -= sizes[position]
+            position += 1
+        setting = {}
+        for key, values in sorted(grids[position].items()):
+            number, choice = divmod(number, len(values))
+            setting[key] = values[choice]
+        settings.append(setting)
+    return settings
+
+
+def _is_distribution(value: object) -> bool:
+    """SciPy's newer kind has `sample` and no `rvs`, but so do frames and some estimators."""
+    return hasattr(value, "rvs") or (descends_from(value, "scipy") and hasattr(value, "sample"))
+
+
+def _holds_distribution(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return any(map(_holds_distribution, value))
+    return _is_distribution(value)
+
+
+def _count_settings(grids: list[Params]) -> int:
+    return sum(math.prod(map(len, grid.values())) for grid in grids)
 
 
 def _grids_for(name: str, grids: list[Params]) -> list[Params]:
@@ -167,13 +243,26 @@ def _grids_for(name: str, grids: list[Params]) -> list[Params]:
 
 
 def _thinned(grid: Params) -> Params:
+    """The grid without distributions, and with one number or tuple of numbers for each key."""
     thinned = {}
     for key, values in grid.items():
-        if hasattr(values, "rvs"):
+        if _is_distribution(values):
             continue
-        is_numeric = all(isinstance(v, Real) and not isinstance(v, bool) for v in values)
-        thinned[key] = values[:1] if is_numeric else values
+        if isinstance(values, range) or getattr(values, "dtype", np.dtype(object)).kind in "iuf":
+            values = values[:1]
+        kept: dict[int | str, object] = {}
+        for position, value in enumerate(values):
+            if not _holds_distribution(value):
+                kept.setdefault("numbers" if _is_numeric(value) else position, value)
+        if kept:
+            thinned[key] = list(kept.values())
     return thinned
+
+
+def _is_numeric(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return all(map(_is_numeric, value))
+    return isinstance(value, Real) and not isinstance(value, bool)
 
 
 def _is_pair(entry: object) -> bool:
