@@ -6,14 +6,20 @@ from typing import Any
 import numpy as np
 from sklearn import config_context
 from sklearn.ensemble import VotingClassifier
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.utils.class_weight import compute_class_weight
 
 from .._inputs.estimators import Estimator, Features, descends_from
 from .._inputs.rows import Metadata, Route, Rows
-from .._labels import Labels, distinct
+from .._labels import Labels, distinct, encode
 from .._private import take
 
-_PATIENCE = ("early_stopping", "early_stopping_round", "early_stopping_rounds", "n_iter_no_change")
+# LightGBM takes these as extra keywords. Each overrides the later ones, and `n_estimators`.
+LIGHTGBM_ROUNDS = (
+    *("num_iterations", "n_iter", "nrounds", "max_iter", "num_tree", "num_round", "num_trees"),
+    *("num_rounds", "num_iteration", "num_boost_round"),
+)
+_UNBALANCED = ("is_unbalance", "unbalance", "unbalanced_sets")
+PATIENCE = ("early_stopping", "early_stopping_round", "early_stopping_rounds", "n_iter_no_change")
 # Arguments with an entry a row, and their names for the rows of an eval_set.
 _XGBOOST_PER_ROW = {
     "sample_weight": "sample_weight_eval_set",
@@ -42,7 +48,7 @@ def steering_sets(estimator: Estimator, route: Route, metadata: Metadata) -> sli
 
 def _stops_early(booster: Estimator, route: Route, metadata: Metadata) -> bool:
     params = booster.get_params()
-    if any((params.get(name) or 0) > 0 for name in _PATIENCE):
+    if any((params.get(name) or 0) > 0 for name in PATIENCE):
         return True
     callbacks = params.get("callbacks") or metadata.get(route.get("callbacks", ""))
     if not isinstance(callbacks, Iterable):
@@ -56,46 +62,63 @@ def stopping_arguments(booster: Estimator, train: Rows, route: Route) -> Metadat
     if stopping is None:
         return {}
     X, y = stopping.features(), stopping.labels
-    arguments: Metadata = {"eval_set": [(X, y)]}
-    # LightGBM 4.7 deprecates eval_set, but does not encode the labels in its replacement.
-    if has_fit_parameter(booster, "eval_X") and _need_no_encoding(train.labels):
-        arguments = {"eval_X": (X,), "eval_y": (y,)}
     is_xgboost = descends_from(booster, "xgboost")
-    if is_xgboost and "verbose" not in route:
-        arguments["verbose"] = False  # or it prints a line a round
+    arguments: Metadata
+    if is_xgboost:
+        arguments = {"eval_set": [(X, y)]}
+        if "verbose" not in route:
+            arguments["verbose"] = False  # or it prints a line a round
+    else:  # LightGBM encodes y, but not eval_y
+        arguments = {"eval_X": (X,), "eval_y": (np.searchsorted(distinct(train.labels), y),)}
+    per_row = stopping.arguments(route)
+    weights = _class_weights(booster, train.labels)
+    if len(set(weights.values())) > 1:
+        by_class = np.array([weights[label] for label in y.tolist()])
+        per_row["sample_weight"] = by_class * np.asarray(per_row.get("sample_weight", 1.0))
     names = _XGBOOST_PER_ROW if is_xgboost else _LIGHTGBM_PER_ROW
-    for name, value in stopping.arguments(route).items():
-        if name in names:
-            arguments[names[name]] = [value]
-    return arguments
+    return arguments | {names[name]: [per_row[name]] for name in names if name in per_row}
+
+
+def _class_weights(booster: Estimator, labels: Labels) -> dict[object, float]:
+    """The weight that the booster's own settings give each class in training.
+
+    Neither library weights the rows that it stops on. Without that, learning to favour a rare
+    class looks like getting worse, and the fit stops in its first rounds.
+    """
+    params = booster.get_params()
+    classes, codes = encode(labels)
+    counts, weights = np.bincount(codes), np.ones(len(classes))
+    if len(classes) == 2:
+        weights[1] = params.get("scale_pos_weight") or 1
+    if descends_from(booster, "lightgbm"):
+        if len(classes) == 2 and any(
+            str(params.get(name)).lower() == "true" for name in _UNBALANCED
+        ):
+            weights *= counts.max() / counts
+        weights *= compute_class_weight(params["class_weight"], classes=classes, y=labels)
+    return dict(zip(classes.tolist(), weights.tolist(), strict=True))
 
 
 def refuses_labels(classifier: Estimator, labels: Labels) -> bool:
-    return descends_from(classifier, "xgboost") and not _need_no_encoding(labels)
-
-
-def _need_no_encoding(labels: Labels) -> bool:
+    if not descends_from(classifier, "xgboost"):
+        return False
     classes = distinct(labels)
-    return classes.dtype.kind in "biuf" and np.array_equal(classes, range(len(classes)))
+    return not (classes.dtype.kind in "biuf" and np.array_equal(classes, range(len(classes))))
 
 
-def encoding_labels(xgboost: Estimator) -> Estimator:
+def fit_encoding_labels(xgboost: Any, X: Features, y: Features, arguments: Metadata) -> Estimator:
     """A vote of one encodes the labels, and is plain scikit-learn.
 
     Encoding for every candidate would break their `class_weight` dicts.
     """
-    return VotingClassifier([("xgboost", xgboost)], voting="soft")
-
-
-def fit_encoding_labels(xgboost: Any, X: Features, y: Features, arguments: Metadata) -> Estimator:
-    """A vote passes fit parameters on only by request, so routing is turned on for this fit."""
+    vote = VotingClassifier([("xgboost", xgboost)], voting="soft")
     if arguments.get("eval_set"):
         arguments = _encode_eval_set(arguments, distinct(np.asarray(y)))
     if not arguments:
-        return encoding_labels(xgboost).fit(X, y)
-    with config_context(enable_metadata_routing=True):
+        return vote.fit(X, y)
+    with config_context(enable_metadata_routing=True):  # or a vote passes on only the weights
         xgboost.set_fit_request(**dict.fromkeys(arguments, True))
-        return encoding_labels(xgboost).fit(X, y, **arguments)
+        return vote.fit(X, y, **arguments)
 
 
 def _encode_eval_set(arguments: dict[str, Any], classes: Labels) -> Metadata:

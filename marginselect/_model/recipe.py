@@ -2,10 +2,9 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, cast
-
-from sklearn.pipeline import Pipeline
 
 from .._inputs.candidates import Candidate
 from .._inputs.estimators import (
@@ -13,14 +12,14 @@ from .._inputs.estimators import (
     Estimator,
     Features,
     Transformer,
-    descends_from,
     quick_clone,
 )
 from .._inputs.rows import Metadata, Route, Rows, private_copy
 from . import boosters
 from .pipelines import Path, Step, put_together, take_apart
-from .routing import held_features, route_within
+from .routing import held_features, routing_is_on
 from .stages import Resample, SetAside, Stage, Transform
+from .wrappers import fit_through, innermost, passed_on, wrapped
 
 
 @dataclass(frozen=True)
@@ -95,46 +94,59 @@ class Cookbook:
                 f"the preprocessor of {candidate.name!r}. Make the preprocessor a step of that "
                 "candidate, in a Pipeline with transform_input=."
             )
-        stops = boosters.needs_stopping_rows(last.estimator, last.route, self.metadata)
-        may_encode = last.route and descends_from(last.estimator, "xgboost")
-        if not (stops or carries or may_encode or (step_by_step and not candidate.fits_whole)):
+        inner = innermost(last)
+        stops = boosters.needs_stopping_rows(inner.estimator, inner.route, self.metadata)
+        if not (stops or carries or (step_by_step and not candidate.fits_whole)):
             steps, last = [], Step((), candidate.estimator, candidate.route)
-        stages: list[Stage] = [SetAside(self.seed)] if stops else []
-        stages += self.outer
-        for step in steps:
-            if step.resamples:
-                stages.append(Resample(step.estimator))
-            else:
-                # A candidate's own Pipeline leaves fit parameters alone, as it does anywhere.
-                is_preprocessor = step.path[0] == 0
-                stages.append(Transform(step.estimator, step.route, carries * is_preprocessor))
-        paths = tuple(step.path for step in [*steps, last])
-        return Recipe(tuple(stages), last.estimator, last.route, candidate.estimator, paths)
+        first: list[Stage] = [SetAside(self.seed)] if stops else []
+        return _recipe(candidate.estimator, [*steps, last], [*first, *self.outer], carries)
+
+
+def _recipe(
+    template: Estimator,
+    steps: list[Step],
+    first: Sequence[Stage] = (),
+    carries: tuple[str, ...] = (),
+) -> Recipe:
+    stages = list(first)
+    for step in steps[:-1]:
+        if step.resamples:
+            stages.append(Resample(step.estimator))
+        else:
+            is_preprocessor = step.path[0] == 0  # later steps are the candidate's own
+            stages.append(Transform(step.estimator, step.route, carries * is_preprocessor))
+    paths = tuple(step.path for step in steps)
+    return Recipe(tuple(stages), steps[-1].estimator, steps[-1].route, template, paths)
 
 
 def fit_classifier(estimator: Estimator, train: Rows, route: Route) -> Classifier:
     model, arguments = quick_clone(estimator), train.arguments(route)
-    arguments |= boosters.stopping_arguments(model, train, route)
     X, y = train.features(), private_copy(train.y)
-    if boosters.refuses_labels(model, train.labels):
-        return cast(Classifier, boosters.fit_encoding_labels(model, X, y, arguments))
-    _encode_labels_within(model, train, route)
-    model.fit(X, y, **arguments)
+    classifier = model
+    while (inner := wrapped(classifier)) is not None:
+        classifier = inner
+    needs_codes = boosters.refuses_labels(classifier, train.labels)
+    if classifier is model:
+        arguments |= boosters.stopping_arguments(model, train, route)
+        if needs_codes:
+            return cast(Classifier, boosters.fit_encoding_labels(model, X, y, arguments))
+        model.fit(X, y, **arguments)
+    elif needs_codes or train.stopping is not None:
+        stopping = train.stopping
+        if stopping is not None:
+            stopping = replace(stopping, per_row=stopping.arguments(route))
+        fit_through(model, partial(_fit_wrapped, stopping), X, y, arguments)
+    else:
+        model.fit(X, y, **arguments)
     return model
 
 
-def _encode_labels_within(model: Estimator, train: Rows, route: Route) -> None:
-    """For XGBoost at the end of a Pipeline that is fitted whole."""
-    if not isinstance(model, Pipeline):
-        return
-    name, last = model.steps[-1]
-    route = route_within(name, route)
-    if not boosters.refuses_labels(last, train.labels):
-        _encode_labels_within(last, train, route)
-    elif route.keys() - {"sample_weight"}:
-        raise ValueError(
-            f"At the end of a {type(model).__name__} that cannot be taken apart, XGBoost takes "
-            f"{sorted(route)} only with labels 0 to K-1. Encode y with LabelEncoder first."
-        )
-    else:
-        model.steps = [*model.steps[:-1], (name, boosters.encoding_labels(last))]
+def _fit_wrapped(
+    stopping: Rows | None, estimator: Estimator, X: Features, y: Features, arguments: Metadata
+) -> Classifier:
+    """The fit of what a wrapper holds, on the rows that the wrapper gives it."""
+    train = Rows(X, y, shared=arguments, stopping=stopping)
+    route = passed_on(estimator, arguments) if routing_is_on() else {key: key for key in arguments}
+    if stopping is None:
+        return fit_classifier(estimator, train, route)
+    return _recipe(estimator, take_apart(estimator, route)).fit(train).model

@@ -10,6 +10,7 @@ from numbers import Real
 from sklearn.frozen import FrozenEstimator
 
 from .._inputs.estimators import Estimator, Params, library, parts
+from .._model.boosters import LIGHTGBM_ROUNDS
 
 _BOOSTERS = ("HistGradientBoosting", "GradientBoosting", "LGBM", "XGBClassifier", "CatBoost")
 _FORESTS = ("RandomForest", "ExtraTrees", "BalancedRandomForest", "XGBRF")
@@ -19,7 +20,11 @@ _QUICK_CLASSES = ("PCA", "SimpleImputer", "SelectKBest", "VarianceThreshold", "L
 _ONLY_WRAP = ("Pipeline", "ColumnTransformer", "FeatureUnion", "Voting", "FixedThreshold")
 
 # Where a library has several names for one setting, the earlier ones override the later.
-_SIZE_NAMES = ("num_iterations", "num_boost_round", "iterations", "max_iter", "n_estimators")
+_SIZE_NAMES = {
+    "lightgbm": (*LIGHTGBM_ROUNDS, "n_estimators"),
+    "catboost": ("iterations", "num_boost_round", "num_trees", "n_estimators"),
+    "xgboost": ("n_estimators",),
+}
 _RATE_NAMES = ("eta", "learning_rate")
 _PATIENCE_NAMES = ("early_stopping_rounds", "early_stopping_round")
 
@@ -43,17 +48,22 @@ def is_forest(estimator: Estimator) -> bool:
 def ensemble_size(estimator: Estimator, params: Params) -> tuple[str, float]:
     """The name and the value of the setting that counts an ensemble's trees or rounds."""
     default = 1000 if library(estimator) == "catboost" else 100
-    return _setting(params, _SIZE_NAMES, default)
+    return _setting(params, _size_names(estimator), default)
 
 
-def learning_rate(params: Params) -> tuple[str, float]:
+def learning_rate(booster: Estimator, params: Params) -> tuple[str, float]:
     """The name and the value of a booster's learning rate; XGBoost's default if it is unset."""
-    return _setting(params, _RATE_NAMES, 0.3)
+    ignores_eta = library(booster) == "lightgbm"  # as its learning_rate is always set
+    return _setting(params, ("learning_rate",) if ignores_eta else _RATE_NAMES, 0.3)
 
 
-def has_valid_size_and_rate(params: Params) -> bool:
+def _size_names(estimator: Estimator) -> tuple[str, ...]:
+    return _SIZE_NAMES.get(library(estimator), ("max_iter", "n_estimators"))
+
+
+def has_valid_size_and_rate(estimator: Estimator, params: Params) -> bool:
     """Whether `ensemble_size` and `learning_rate` report the settings, and not a fallback."""
-    for name in (*_SIZE_NAMES, *_RATE_NAMES):
+    for name in (*_size_names(estimator), *_RATE_NAMES):
         if params.get(name) is not None and _number(params, name, 0) == 0:
             return False
     return True
@@ -92,7 +102,7 @@ def _booster_seconds(
     name, cells = type(booster).__name__, n_rows * n_features
     rounds = ensemble_size(booster, params)[1]
     patience = _setting(params, _PATIENCE_NAMES, math.inf)[1]
-    rounds = min(rounds, patience + 15 / learning_rate(params)[1])
+    rounds = min(rounds, patience + 15 / learning_rate(booster, params)[1])
 
     usual_depth = 3 if name.startswith("GradientBoosting") else 6
     leaves = 2 ** min(_setting(params, ("depth", "max_depth"), usual_depth)[1], 20)

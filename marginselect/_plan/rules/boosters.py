@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.ensemble import VotingClassifier
 
 from ..._inputs.estimators import Features
+from ..._model.boosters import LIGHTGBM_ROUNDS, PATIENCE
 from ..._private import take
 from .ladder import OutputAt, ladder_rule, most_probable
 from .rule import Params, is_seeded
@@ -17,13 +18,12 @@ if TYPE_CHECKING:
 
 # LightGBM takes many spellings of its round count, boosting type, objective and early stopping
 # as extra keywords, and each overrides the named parameter. The last two change its predictions.
-_LIGHTGBM_OVERRIDES = frozenset(
-    """
-    boost boosting max_iter n_iter nrounds num_boost_round num_iteration num_iterations num_round
-    num_rounds num_tree num_trees early_stopping early_stopping_round early_stopping_rounds
-    n_iter_no_change app application loss objective_type pred_early_stop sigmoid
-    """.split()  # noqa: SIM905
-)
+_LIGHTGBM_OVERRIDES = {
+    *LIGHTGBM_ROUNDS,
+    *PATIENCE,
+    *("boost", "boosting", "app", "application", "loss", "objective_type"),
+    *("pred_early_stop", "sigmoid"),
+}
 _XGBOOST_OVERRIDES = "callbacks", "early_stopping_rounds", "process_type", "rate_drop", "one_drop"
 _NEAR_TIE = 1e-7  # of the scores' size; adding trees in another order moves them by about 1e-15
 

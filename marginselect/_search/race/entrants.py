@@ -88,7 +88,7 @@ def lightened(candidate: Candidate, scoring: Scoring, is_one_kind: bool) -> Cand
     estimator = clone(candidate.estimator)
     is_calibration_scored = any(map(_may_score_calibration, scoring.scorers))
     for part, params in parts(_classifier(estimator)):
-        if not has_valid_size_and_rate(params):
+        if not has_valid_size_and_rate(part, params):
             continue  # a stand-in must not succeed where its candidate will fail
         if is_booster(part):
             _shorten_booster(part, params, is_one_kind, is_calibration_scored)
@@ -104,7 +104,7 @@ def _shorten_booster(
 ) -> None:
     """Fewer rounds, with longer steps to make up for them."""
     size_name, rounds = ensemble_size(booster, params)
-    rate_name, rate = learning_rate(params)
+    rate_name, rate = learning_rate(booster, params)
     factor, fewest_rounds, highest_rate = 4.0, 25, 0.2
     if is_one_kind and not is_calibration_scored:
         factor, fewest_rounds, highest_rate = 10.0, 10, 0.4
