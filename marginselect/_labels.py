@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
+from enum import Enum
 from numbers import Real
 
 import numpy as np
@@ -70,16 +71,29 @@ def as_column(values: ArrayLike, name: str) -> Labels:
 
 
 def as_array(values: ArrayLike) -> Labels:
-    """`np.asarray`, unless it would turn a NaN or 1 into text, or round a large integer."""
-    array = np.asarray(values)
-    if not isinstance(values, list | tuple) or array.dtype.kind not in "fSU":
-        return array
-    if array.dtype.kind == "f" and not (np.abs(array) >= _EXACT_IN_FLOATS).any():
-        return array
-    objects = np.array(values, dtype=object)
-    if _kinds(objects) in ({"strings"}, {"bytes"}):
+    """`np.asarray`, unless it would turn a NaN or 1 into text, or round a large integer.
+
+    Members of an Enum become their values, which estimators can sort.
+    """
+    array = objects = np.asarray(values)
+    if isinstance(values, list | tuple) and array.dtype.kind in "fSU":
+        if array.dtype.kind == "f" and not (np.abs(array) >= _EXACT_IN_FLOATS).any():
+            return array
+        objects = np.array(values, dtype=object)
+    if objects.size and isinstance(objects.flat[0], Enum):
+        plain = np.frompyfunc(lambda label: getattr(label, "value", label), 1, 1)(objects)
+        return as_array(plain.tolist())
+    if objects is not array and _kinds(objects) in ({"strings"}, {"bytes"}):
         return array
     return objects
+
+
+def as_given(classes: Labels, y: ArrayLike) -> Labels:
+    """The classes as members of the Enum that `y` holds, if it holds one."""
+    first = np.asarray(y[:1] if isinstance(y, list | tuple) else y, dtype=object).flat[0]
+    if not isinstance(first, Enum):
+        return classes
+    return np.fromiter(map(type(first), classes.tolist()), dtype=object)
 
 
 def distinct(labels: Labels) -> Labels:

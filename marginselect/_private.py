@@ -1,14 +1,15 @@
 """Every use of names that other libraries keep private."""
 
 import inspect
-import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from joblib.parallel import get_active_backend
 from sklearn.metrics._scorer import _Scorer
 from sklearn.model_selection._search import BaseSearchCV
-from sklearn.utils import _safe_indexing, estimator_html_repr
+from sklearn.utils import _safe_indexing
+from sklearn.utils._repr_html.estimator import _VisualBlock
 
 __all__ = ["BaseSearchCV"]
 
@@ -52,9 +53,8 @@ def scorer_parts(
 
 
 def diagram(kind: str, estimators: Any, names: Any) -> Any:
-    block = sys.modules[estimator_html_repr.__module__]._VisualBlock  # its module has moved
     details = [str(estimator) for estimator in estimators]
-    return block(kind, estimators, names=names, name_details=details, dash_wrapped=False)
+    return _VisualBlock(kind, estimators, names=names, name_details=details, dash_wrapped=False)
 
 
 def own_score_method(scorer: object) -> Callable[..., float] | None:
@@ -63,8 +63,18 @@ def own_score_method(scorer: object) -> Callable[..., float] | None:
 
 
 def has_callbacks(estimator: object) -> bool:
-    """Whether `set_callbacks` was called, which scikit-learn offers from 1.9."""
+    """Whether `set_callbacks` was called."""
     return bool(getattr(estimator, "_skl_callbacks", None))
+
+
+def input_of_trees(forest: Any, X: object) -> Any:
+    """`X` checked, with its categories encoded, as the forest hands it to its trees."""
+    return forest._validate_X_predict(X)
+
+
+def own_requests(routing: Any) -> Any:
+    """What an object asks for itself, even if it is a router too. None if it only routes."""
+    return getattr(routing, "_self_request", routing)
 
 
 def searches_by_brute_force(neighbours: Any) -> bool:
@@ -82,6 +92,16 @@ def read_only_frame(frame: Any) -> Any:
         indexer = type(name, (type(getattr(frame, name)),), {"__setitem__": refuse})
         members[name] = property(partial(indexer, name))
     return type("DataFrame", (type(frame),), members)(frame)
+
+
+def active_backend() -> Any:
+    """The joblib backend that `parallel_config` has chosen."""
+    return get_active_backend()[0]
+
+
+def dask_client(backend: Any) -> tuple[Any, dict[str, object]]:
+    """The client of joblib's dask backend, and the user's options for its `submit`."""
+    return backend.client, backend.submit_kwargs
 
 
 def memmap_callback(parallel: Any) -> Callable[[], None] | None:

@@ -1,6 +1,7 @@
 """Checks of the selector's plain options, with advice for those coming from GridSearchCV."""
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from functools import wraps
 from numbers import Integral, Real
@@ -69,6 +70,11 @@ def _is_error_score(value: object) -> bool:
     return isinstance(value, Real) or (isinstance(value, str) and value == "raise")
 
 
+def _is_folder(value: object) -> bool:
+    """`Path("s3://bucket")` keeps one slash, and a drive's name has one letter."""
+    return isinstance(value, str | os.PathLike) and not re.match(r"[\w+.:-]{2,}:/", str(value))
+
+
 def _is_targets(value: object) -> bool:
     if not isinstance(value, Mapping):
         return False
@@ -84,7 +90,7 @@ _RULES: dict[str, tuple[Callable[[object], bool], str]] = {
     "race": (_is_flag, "True or False"),
     "max_time": (_is_duration, "None or a positive number of seconds"),
     "timeout": (_is_duration, "None or a positive number of seconds"),
-    "checkpoint": (lambda value: isinstance(value, str | os.PathLike), "None or a folder's path"),
+    "checkpoint": (_is_folder, "None or the path of a local or mounted folder, and not a URL"),
     "share_work": (_is_flag, "True or False"),
     "n_jobs": (lambda n: isinstance(n, Integral) and n != 0, "None or an integer other than 0"),
     "error_score": (_is_error_score, "a number or 'raise'"),

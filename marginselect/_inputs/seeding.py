@@ -26,8 +26,7 @@ def seed_parts(estimator: Estimator, seed: int) -> list[Estimator]:
 
 
 def _shuffles_unseeded(params: Params) -> bool:
-    """From scikit-learn 1.9, TargetEncoder takes its seed only through a splitter."""
-    for name in "shuffle", "random_state":
-        if params.get(name, "deprecated") != "deprecated":
-            return False
+    """TargetEncoder takes its seed only through a splitter."""
+    if any(params.get(name, "deprecated") != "deprecated" for name in ("shuffle", "random_state")):
+        return False
     return isinstance(params["cv"], int) and params["cv"] > 1

@@ -16,7 +16,7 @@ from .._inputs.folds import Fold
 from .._inputs.rows import Route
 from .._labels import Labels
 from .._metrics import Metric, metric_for
-from .._private import metric_function, own_score_method, unwrapped
+from .._private import metric_function, own_requests, own_score_method, unwrapped
 from ..bounds.arguments import Floats
 from .routing import route_to, routing_is_on
 
@@ -154,7 +154,5 @@ def _takes_weights(scorer: ScoreFunction) -> bool:
 def requested_weights(scorer_or_estimator: Any) -> bool | str | None:
     """What `set_score_request` was told of sample_weight; for a Pipeline, on its last step."""
     steps = steps_of(scorer_or_estimator)
-    request = get_routing_for_object(steps[-1] if steps else None)
-    if not hasattr(request, "score"):
-        return None
-    return request.score.requests.get("sample_weight")
+    request = own_requests(get_routing_for_object(steps[-1] if steps else None))
+    return None if request is None else request.score.requests.get("sample_weight")

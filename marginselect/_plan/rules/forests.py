@@ -9,6 +9,7 @@ from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
 from sklearn.utils.validation import validate_data
 
 from ..._inputs.estimators import Classifier, Features
+from ..._private import input_of_trees
 from .ladder import Matrix, OutputAt, Stages, ladder_rule, most_probable
 from .rule import Params, Workload, is_seeded
 
@@ -24,17 +25,12 @@ def _grow_on_spare_cores(workload: Workload, forest: Classifier) -> Classifier:
 
 
 def _read_forest(forest: RandomForestClassifier, X: Features) -> dict[str, OutputAt]:
-    matrix = validate_data(
-        forest, X, reset=False, dtype=np.float32, accept_sparse="csr", ensure_all_finite=False
-    )
-    return _averaged(forest.classes_, _forest_totals(forest, matrix))
+    return _averaged(forest.classes_, _forest_totals(forest, input_of_trees(forest, X)))
 
 
 def _forest_totals(forest: RandomForestClassifier, X: Matrix) -> Iterator[np.ndarray]:
-    first, *others = forest.estimators_
-    total = np.array(first.predict_proba(X))  # refuses the values that the forest would
-    yield total
-    for tree in others:
+    total = np.zeros((X.shape[0], len(forest.classes_)))
+    for tree in forest.estimators_:
         total += tree.predict_proba(X, check_input=False)
         yield total
 
