@@ -412,7 +412,7 @@ def test_bad_grades_are_named(changes, message):
 
 @pytest.mark.parametrize("dtype", [float, object])
 def test_one_gap_in_a_large_table_is_found(monkeypatch, dtype):
-    monkeypatch.setattr("marginselect._certify._CELLS_SCREENED", 1)
+    monkeypatch.setattr("marginselect._certify.answers._CELLS_SCREENED", 1)
     y = (np.arange(20_000) % 3 > 0).astype(int)
     answers = y.astype(dtype)
     answers[-1] = np.nan

@@ -1,13 +1,14 @@
 """What a reader must know beside the bounds: what widens them, and what they are about."""
 
 from . import units
-from .findings import Findings
+from .certificate import Certificate
+from .names import harmless
 from .units import count, title
 
 _FEW_ROWS = 30
 
 
-def caveats(certificate: Findings) -> list[str]:
+def caveats(certificate: Certificate) -> list[str]:
     said = []
     trivial_loss = unbeaten_trivial_loss(certificate)
     if trivial_loss is not None:
@@ -19,16 +20,11 @@ def caveats(certificate: Findings) -> list[str]:
     parts = units.reported(certificate)
     said += _classes(parts)
     said += _weighting(parts)
-    for part in parts:
-        if part.metric == "log_loss":
-            said.append(
-                f"One row can have a log loss of up to {part.worst_loss:.2f}, scikit-learn's clip, "
-                "which makes its bound wide. A lower clip through make_loss_scorer narrows it."
-            )
+    said += dict.fromkeys(harmless(part.caveat) for part in parts if part.caveat)
     return said + _procedure(certificate)
 
 
-def unbeaten_trivial_loss(certificate: Findings) -> float | None:
+def unbeaten_trivial_loss(certificate: Certificate) -> float | None:
     """The loss of the best constant prediction, if the risk bound is not below it."""
     trivial_loss = certificate.trivial_loss
     if certificate.withheld or trivial_loss is None or certificate.risk_bound < trivial_loss:
@@ -36,7 +32,7 @@ def unbeaten_trivial_loss(certificate: Findings) -> float | None:
     return trivial_loss
 
 
-def _classes(parts: list[Findings]) -> list[str]:
+def _classes(parts: list[Certificate]) -> list[str]:
     said = []
     unseen = [part for part in parts if part.n_unseen_classes]
     if unseen:
@@ -59,9 +55,9 @@ def _classes(parts: list[Findings]) -> list[str]:
     return said
 
 
-def _weighting(parts: list[Findings]) -> list[str]:
+def _weighting(parts: list[Certificate]) -> list[str]:
     said = []
-    if parts[0].grouped and any(part.metric != "error" for part in parts):
+    if parts[0].grouped and not all(part.is_error_rate for part in parts):
         said.append("Every group counts equally, however many rows it has.")
     for part in parts:
         if part.weight_cap is not None:
@@ -70,7 +66,7 @@ def _weighting(parts: list[Findings]) -> list[str]:
     return said
 
 
-def _procedure(certificate: Findings) -> list[str]:
+def _procedure(certificate: Certificate) -> list[str]:
     said = []
     if certificate.n_copies:
         said.append(
@@ -111,5 +107,5 @@ def _procedure(certificate: Findings) -> list[str]:
     return said
 
 
-def _titles(parts: list[Findings]) -> str:
+def _titles(parts: list[Certificate]) -> str:
     return " and ".join(map(title, parts))

@@ -4,7 +4,7 @@ import math
 from html import escape
 
 from . import units
-from .findings import Findings
+from .certificate import Certificate
 from .names import brief_names
 from .standings import standings
 from .text import sentences
@@ -14,7 +14,7 @@ _CELL = "padding:.2em .8em;border-bottom:1px solid #8886;text-align:"
 _HIGHLIGHT = "font-weight:bold;background:#8883"
 
 
-def as_html(certificate: Findings) -> str:
+def as_html(certificate: Certificate) -> str:
     """Sets no text or page colour, so that it follows a light or a dark notebook."""
     first, *rest = map(escape, sentences(certificate))
     items = "".join(f"<li>{sentence}</li>" for sentence in rest)
@@ -26,7 +26,7 @@ def as_html(certificate: Findings) -> str:
     return page.replace("$", "<span>$</span>")
 
 
-def _leaderboard(certificate: Findings) -> str:
+def _leaderboard(certificate: Certificate) -> str:
     standing_of = standings(certificate)
     shown = list(standing_of)[:_LEADERBOARD_ROWS]
     if certificate.best_index not in shown:

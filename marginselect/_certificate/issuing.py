@@ -62,7 +62,7 @@ def issue(
     n_candidates = len(names) - len({*dropped, *repeats})
     risk = evidence.risks(np.array([own]), budget / n_candidates).values()[0]
     losses = np.full(len(names), np.nan)
-    losses[positions] = metric.worst_loss * evidence.losses
+    losses[positions] = metric.unit * evidence.losses
     trivial_loss = metric.trivial_loss(capped)
     if trivial_loss is not None:
         trivial_loss = round(trivial_loss, 12)  # its last bits depend on the order of the rows
@@ -71,7 +71,7 @@ def issue(
         best_index=int(positions[own]),
         names=tuple(names),
         errors=tuple(losses[first].tolist()),
-        risk_bound=metric.worst_loss * float(risk),
+        risk_bound=metric.unit * float(risk),
         oracle_bound=0.0,
         contenders=_with_equals([positions[own]], first),
         metric=metric.kind,
@@ -79,6 +79,8 @@ def issue(
         title=metric.title,
         lower_is_better=metric.lower_is_better,
         in_percent=metric.in_percent,
+        is_error_rate=metric.is_error_rate,
+        caveat=metric.caveat,
         perfect_score=metric.perfect_score,
         worst_loss=metric.worst_loss,
         trivial_loss=trivial_loss,
@@ -98,7 +100,7 @@ def issue(
     )
     if len(positions) == 1:
         return alone
-    certificate = _with_comparison(alone, evidence, positions, budget, n_candidates)
+    certificate = _with_comparison(alone, evidence, metric.unit, positions, budget)
     return replace(certificate, contenders=_with_equals(certificate.contenders, first))
 
 
@@ -108,7 +110,7 @@ def score_bounds(metric: Metric, holdout: Holdout, observations: Reported, alpha
     positions, compared = _compared(observations)
     if len(positions):
         limits = metric.evidence(compared, holdout.capped()).risks(np.arange(len(compared)), alpha)
-        bounds[positions] = metric.perfect_score - metric.worst_loss * limits.values()
+        bounds[positions] = metric.perfect_score - metric.unit * limits.values()
     return bounds
 
 
@@ -120,7 +122,7 @@ def p_values(
     if not len(positions):
         return np.full(len(observations), np.inf)
     evidence = metric.evidence(compared, holdout.capped())
-    largest_loss = (metric.perfect_score - target) / metric.worst_loss
+    largest_loss = (metric.perfect_score - target) / metric.unit
 
     def passes(candidates: Positions, alpha: float) -> NDArray[np.bool_]:
         passed = np.isin(candidates, positions)
@@ -151,10 +153,10 @@ def _compared(
 
 
 def _with_comparison(
-    alone: Certificate, evidence: Evidence, positions: Positions, budget: float, n_candidates: int
+    alone: Certificate, evidence: Evidence, unit: float, positions: Positions, budget: float
 ) -> Certificate:
     """Add the claims about rivals. `positions` maps the evidence's candidates to the names."""
-    pick = int(np.searchsorted(positions, alone.best_index))
+    pick, n_candidates = int(np.searchsorted(positions, alone.best_index)), alone.n_counted
     rivals = np.delete(np.arange(len(positions)), pick)
     # Only the limit against the truly best candidate must hold, whichever other one is picked.
     alpha = budget / (n_candidates - 1)
@@ -165,7 +167,7 @@ def _with_comparison(
     lead = float(evidence.losses[pick] - evidence.losses[leader])
     certificate = replace(
         alone,
-        oracle_bound=alone.worst_loss * max(float(largest), 0.0),
+        oracle_bound=unit * max(float(largest), 0.0),
         contenders=tuple(positions[contenders].tolist()),
     )
     if lead > 0 and _is_better(evidence, leader, pick, budget / n_candidates, n_candidates):
@@ -174,7 +176,7 @@ def _with_comparison(
     if disagreements is not None:
         return replace(certificate, disagreements=((alone.n_rows, float(disagreements.max())),))
     identical = evidence.regrets(pick, np.array([pick]), alpha, budget).largest()
-    widths = alone.worst_loss * float(largest - lead), alone.worst_loss * float(identical)
+    widths = unit * float(largest - lead), unit * float(identical)
     return replace(certificate, tie_widths=widths)
 
 

@@ -6,33 +6,33 @@ import numpy as np
 
 from ..bounds.arguments import in_range
 from ..bounds.planning import rows_for_tie
-from .findings import Findings
+from .certificate import Certificate
 
 
-def required_validation_size(findings: Findings, oracle_bound: float) -> int:
-    target = float(in_range("oracle_bound", oracle_bound, 0, findings.worst_loss, "(]"))
-    if findings.withheld:
-        raise ValueError(f"A withheld certificate gives no estimate: {findings.withheld}")
-    if not findings.compares:
+def required_validation_size(certificate: Certificate, oracle_bound: float) -> int:
+    target = float(in_range("oracle_bound", oracle_bound, 0, certificate.worst_loss, "(]"))
+    if certificate.withheld:
+        raise ValueError(f"A withheld certificate gives no estimate: {certificate.withheld}")
+    if not certificate.compares:
         raise ValueError(
-            f"The scorer {findings.unbounded_scorer or findings.scorer!r} has no bound on a "
+            f"The scorer {certificate.unbounded_scorer or certificate.scorer!r} has no bound on a "
             "difference, so no number of rows gives an oracle bound on it."
         )
-    if findings.oracle_bound <= target:
-        return findings.n_validation
-    if findings.n_unseen_classes:
+    if certificate.oracle_bound <= target:
+        return certificate.n_validation
+    if certificate.n_unseen_classes:
         raise ValueError("No estimate is possible while a class has no validation row.")
-    if findings.tie_widths is None:
-        needed = _from_disagreements(findings, target)
+    if certificate.tie_widths is None:
+        needed = _from_disagreements(certificate, target)
     else:
-        needed = math.ceil(findings.n_validation * _growth(*findings.tie_widths, target))
-    return max(needed, findings.n_validation + 1)
+        needed = math.ceil(certificate.n_validation * _growth(*certificate.tie_widths, target))
+    return max(needed, certificate.n_validation + 1)
 
 
-def _from_disagreements(findings: Findings, target: float) -> int:
-    sizes, disagreements = np.array(findings.disagreements).T
-    n_rivals = findings.n_counted - 1
-    alpha = findings.delta / (findings.n_settings * n_rivals * len(sizes))
+def _from_disagreements(certificate: Certificate, target: float) -> int:
+    sizes, disagreements = np.array(certificate.disagreements).T
+    n_rivals = certificate.n_counted - 1
+    alpha = certificate.delta / (certificate.n_settings * n_rivals * len(sizes))
     return rows_for_tie(target, sizes / sizes.sum(), disagreements, alpha)
 
 

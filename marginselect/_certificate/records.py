@@ -7,26 +7,32 @@ from typing import Any
 
 import numpy as np
 
-from .findings import Findings
+from .certificate import Certificate
 
 VERSION = 3  # Release 0.1.0 stored no version, and counts as 1.
 
 type Json = None | bool | int | float | str | list[Json] | dict[str, Json]
 
+_CAVEATS_IN_2 = {
+    "log_loss": "One row can have a log loss of up to 36.04, scikit-learn's clip, which makes its "
+    "bound wide. A lower clip through make_loss_scorer narrows it."
+}
 _DERIVED = ("best_name", "score_bound")
 _MAY_BE_INFINITE = ("vc_bound", "vc_dimension", "oracle_bound")
 
 
-def to_record(findings: Findings) -> dict[str, Json]:
+def to_record(certificate: Certificate) -> dict[str, Json]:
     record: dict[str, Json] = {"version": VERSION}
-    for name in (*_DERIVED, *vars(findings)):
-        record[name] = _to_json(getattr(findings, name))
+    for name in (*_DERIVED, *vars(certificate)):
+        record[name] = _to_json(getattr(certificate, name))
     # JSON has no infinity, and None already means "not computed".
-    record["infinite"] = [name for name in _MAY_BE_INFINITE if getattr(findings, name) == math.inf]
+    record["infinite"] = [
+        name for name in _MAY_BE_INFINITE if getattr(certificate, name) == math.inf
+    ]
     return record
 
 
-def from_record[Kind: Findings](kind: type[Kind], record: Mapping[str, Json]) -> Kind:
+def from_record(record: Mapping[str, Json]) -> Certificate:
     state: dict[str, Any] = {}
     for name, value in record.items():
         if name not in _DERIVED:
@@ -40,8 +46,8 @@ def from_record[Kind: Findings](kind: type[Kind], record: Mapping[str, Json]) ->
     state = migrated(state)
     state["errors"] = tuple(np.array(state["errors"], dtype=float).tolist())  # None becomes NaN
     others = state.get("others", {})
-    state["others"] = {name: from_record(kind, other) for name, other in others.items()}
-    return kind(**state)
+    state["others"] = {name: from_record(other) for name, other in others.items()}
+    return Certificate(**state)
 
 
 def migrated(stored: Mapping[str, object]) -> dict[str, Any]:
@@ -53,6 +59,8 @@ def migrated(stored: Mapping[str, object]) -> dict[str, Any]:
     _check_fields(state)
     if version < 3:
         state["compares"] = state.get("unbounded_scorer") is None
+        state["is_error_rate"] = state["metric"] == "error"
+        state["caveat"] = _CAVEATS_IN_2.get(state["metric"])
     if version == 1 and state["metric"] == "balanced_error":
         class_rows = [size for size, _ in state["disagreements"]]
         state["scorer"] = "balanced_accuracy"
@@ -64,9 +72,9 @@ def migrated(stored: Mapping[str, object]) -> dict[str, Any]:
 
 def _check_fields(state: Mapping[str, object]) -> None:
     known, missing = set(), []
-    for field in fields(Findings):
+    for field in fields(Certificate):
         known.add(field.name)
-        has_default = field.name == "others" or hasattr(Findings, field.name)
+        has_default = field.name == "others" or hasattr(Certificate, field.name)
         if field.name not in state and not has_default:
             missing.append(field.name)
     if missing:
@@ -79,7 +87,7 @@ def _check_fields(state: Mapping[str, object]) -> None:
 def _to_json(value: Any) -> Json:
     if isinstance(value, np.generic):
         value = value.item()
-    if isinstance(value, Findings):
+    if isinstance(value, Certificate):
         return to_record(value)
     if isinstance(value, Mapping):
         return {name: _to_json(item) for name, item in value.items()}

@@ -3,10 +3,10 @@
 import math
 from enum import StrEnum
 
-from .findings import Findings
+from .certificate import Certificate
 
 
-class Standing(StrEnum):
+class Verdict(StrEnum):
     SELECTED = "selected"
     BETTER = "provably better"
     CONTENDER = "contender"
@@ -17,12 +17,12 @@ class Standing(StrEnum):
     DROPPED = "dropped in the race"
 
 
-def compares(certificate: Findings) -> bool:
+def compares(certificate: Certificate) -> bool:
     """Whether the certificate says anything about who is best under the scorer that picked."""
     return certificate.compares and not certificate.withheld
 
 
-def standings(certificate: Findings) -> dict[int, Standing]:
+def standings(certificate: Certificate) -> dict[int, Verdict]:
     """Each candidate's standing by position, from the lowest loss up, with the unscored last.
 
     Of several equal candidates, only one is listed.
@@ -37,28 +37,28 @@ def standings(certificate: Findings) -> dict[int, Standing]:
     scored.sort(key=errors.__getitem__)
 
     if compares(certificate):
-        found = dict.fromkeys(scored, Standing.RULED_OUT)
+        found = dict.fromkeys(scored, Verdict.RULED_OUT)
         for index in found.keys() & certificate.contenders:
-            found[index] = Standing.CONTENDER
+            found[index] = Verdict.CONTENDER
         if certificate.better_rival is not None:
-            found[certificate.better_rival] = Standing.BETTER
+            found[certificate.better_rival] = Verdict.BETTER
     else:
-        found = dict.fromkeys(scored, Standing.UNJUDGED)
-    found |= dict.fromkeys(unscored, Standing.FAILED)
-    found |= dict.fromkeys(certificate.unfinished, Standing.UNFINISHED)
-    found |= dict.fromkeys(certificate.dropped, Standing.DROPPED)
-    found[certificate.best_index] = Standing.SELECTED
+        found = dict.fromkeys(scored, Verdict.UNJUDGED)
+    found |= dict.fromkeys(unscored, Verdict.FAILED)
+    found |= dict.fromkeys(certificate.unfinished, Verdict.UNFINISHED)
+    found |= dict.fromkeys(certificate.dropped, Verdict.DROPPED)
+    found[certificate.best_index] = Verdict.SELECTED
     repeats = dict(certificate.repeats)
     if certificate.best_index in repeats:
         repeats[repeats.pop(certificate.best_index)] = certificate.best_index
     return {index: standing for index, standing in found.items() if index not in repeats}
 
 
-def unscored(certificate: Findings) -> str:
+def unscored(certificate: Certificate) -> str:
     """The candidates that have no score, as in "2 failed, 30 dropped in the race"."""
     everyone = list(standings(certificate).values())
     parts = []
-    for standing in (Standing.DROPPED, Standing.FAILED, Standing.UNFINISHED):
+    for standing in (Verdict.DROPPED, Verdict.FAILED, Verdict.UNFINISHED):
         if standing in everyone:
             parts.append(f"{everyone.count(standing):,} {standing}")
     if certificate.repeats:
@@ -66,14 +66,14 @@ def unscored(certificate: Findings) -> str:
     return ", ".join(parts)
 
 
-def field(certificate: Findings) -> str:
+def field(certificate: Certificate) -> str:
     """Whom the pick is compared with, as the end of "the best ..."."""
     everyone = set(standings(certificate).values())
     noun = "candidate"
     if certificate.dropped:
         noun = "finalist"
-    if Standing.UNFINISHED in everyone:
+    if Verdict.UNFINISHED in everyone:
         return f"{noun} that finished"
-    if Standing.FAILED in everyone:
+    if Verdict.FAILED in everyone:
         return f"{noun} that did not fail"
     return noun

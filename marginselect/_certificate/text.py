@@ -5,21 +5,21 @@ import textwrap
 
 from . import units
 from .caveats import caveats
-from .findings import Findings
+from .certificate import Certificate
 from .names import brief_names, harmless, shorten
-from .standings import Standing, compares, field, standings, unscored
+from .standings import Verdict, compares, field, standings, unscored
 from .units import count, title
 
 _CONTENDERS_NAMED = 5
 _ROOM_FOR_CONTENDERS = 240  # characters
 
 
-def as_text(certificate: Findings) -> str:
+def as_text(certificate: Certificate) -> str:
     wrapper = textwrap.TextWrapper(96, subsequent_indent="  ", break_on_hyphens=False)
     return "\n".join(map(wrapper.fill, sentences(certificate)))
 
 
-def sentences(certificate: Findings) -> list[str]:
+def sentences(certificate: Certificate) -> list[str]:
     said = []
     if certificate.unbounded_scorer is not None:
         said.append(
@@ -38,7 +38,7 @@ def sentences(certificate: Findings) -> list[str]:
     return said + caveats(certificate)
 
 
-def _selection(certificate: Findings) -> str:
+def _selection(certificate: Certificate) -> str:
     (name,) = brief_names(certificate.names, [certificate.best_index], 100)
     candidates = count(len(certificate.names), "candidate")
     absent = unscored(certificate)
@@ -50,7 +50,7 @@ def _selection(certificate: Findings) -> str:
     return f"Selected {name} from {candidates} on {rows}."
 
 
-def _withholding(certificate: Findings, reason: str) -> list[str]:
+def _withholding(certificate: Certificate, reason: str) -> list[str]:
     return [
         f"{_observation(certificate)} That figure may be far too good.",
         f"The bounds are withheld: {harmless(reason)}",
@@ -59,7 +59,7 @@ def _withholding(certificate: Findings, reason: str) -> list[str]:
     ]
 
 
-def requirement(certificate: Findings) -> str:
+def requirement(certificate: Certificate) -> str:
     by_scorer = dict(certificate.others)
     if certificate.unbounded_scorer is None:  # with weights, `others` has "accuracy" unweighted
         by_scorer[certificate.scorer] = certificate
@@ -70,9 +70,9 @@ def requirement(certificate: Findings) -> str:
     return f"Only candidates whose {' and whose '.join(targets)} could be picked."
 
 
-def _bounds(certificate: Findings) -> list[str]:
+def _bounds(certificate: Certificate) -> list[str]:
     _, *others = units.reported(certificate)
-    if any(other.metric != "error" for other in others):
+    if not all(other.is_error_rate for other in others):
         seen, bounds = [], []
         for part in (certificate, *others):
             seen.append(f"{title(part)} {_observed(part)}")
@@ -90,20 +90,20 @@ def _bounds(certificate: Findings) -> list[str]:
     return [f"{said}."]
 
 
-def _observation(certificate: Findings) -> str:
+def _observation(certificate: Certificate) -> str:
     return f"Its {title(certificate)} on those rows was {_observed(certificate)}."
 
 
-def _observed(certificate: Findings) -> str:
+def _observed(certificate: Certificate) -> str:
     return units.observed(certificate, certificate.errors[certificate.best_index])
 
 
-def _comparison(certificate: Findings) -> list[str]:
+def _comparison(certificate: Certificate) -> list[str]:
     if sum(not math.isnan(certificate.errors[index]) for index in standings(certificate)) == 1:
         return []  # there was nobody to compare it with
     rivals = []
     for index, standing in standings(certificate).items():
-        if standing in (Standing.CONTENDER, Standing.BETTER):
+        if standing in (Verdict.CONTENDER, Verdict.BETTER):
             rivals.append(index)
     measure = title(certificate)
     if not rivals:
@@ -111,7 +111,7 @@ def _comparison(certificate: Findings) -> list[str]:
         return [f"It is the best {field(certificate)}: none has a {better} true {measure}."]
 
     worse = f"{units.gap(certificate)} worse"
-    if certificate.metric != "error" or certificate.others:
+    if not certificate.is_error_rate or certificate.others:
         worse += f" in {measure}"
     best = field(certificate)
     if certificate.requirements:
@@ -128,7 +128,7 @@ def _comparison(certificate: Findings) -> list[str]:
     return said
 
 
-def _listed(certificate: Findings, rivals: list[int]) -> str:
+def _listed(certificate: Certificate, rivals: list[int]) -> str:
     names = brief_names(certificate.names, rivals[:_CONTENDERS_NAMED], 60)
     while len(names) > 1 and sum(map(len, names)) > _ROOM_FOR_CONTENDERS:
         names.pop()
@@ -137,7 +137,7 @@ def _listed(certificate: Findings, rivals: list[int]) -> str:
     return "; ".join(names)
 
 
-def _assumption(certificate: Findings) -> str:
+def _assumption(certificate: Certificate) -> str:
     unit = "groups" if certificate.grouped else "rows"
     return (
         f"Each claim holds with {units.confidence(certificate)} confidence, provided the "

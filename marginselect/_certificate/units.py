@@ -6,17 +6,17 @@ Bounds are rounded in the safe direction, so that a printed bound is still a bou
 import math
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 
-from .findings import Findings
+from .certificate import Certificate
 from .names import shorten
 
 _EXACT = Context(prec=400)  # enough digits for any float
 _MOST_PLACES = 8
 
 
-def title(certificate: Findings) -> str:
+def title(certificate: Certificate) -> str:
     """The words for what is measured, such as "F1 score"."""
     words = shorten(certificate.title)
-    if certificate.grouped and certificate.metric == "error":
+    if certificate.grouped and certificate.is_error_rate:
         words += " per group"
     if certificate.weight_cap is not None:
         return f"sample-weighted {words}"
@@ -25,7 +25,7 @@ def title(certificate: Findings) -> str:
     return words
 
 
-def reported(certificate: Findings) -> list[Findings]:
+def reported(certificate: Certificate) -> list[Certificate]:
     """The certificate, then those for its other scorers, without repeating one."""
     parts = {(title(certificate), certificate.risk_bound): certificate}
     for other in certificate.others.values():
@@ -33,19 +33,19 @@ def reported(certificate: Findings) -> list[Findings]:
     return list(parts.values())
 
 
-def value(certificate: Findings, loss: float) -> float:
+def value(certificate: Certificate, loss: float) -> float:
     """The loss itself if the title names a loss, and otherwise the score."""
     if certificate.lower_is_better:
         return loss
     return certificate.perfect_score - loss
 
 
-def observed(certificate: Findings, loss: float) -> str:
+def observed(certificate: Certificate, loss: float) -> str:
     """A loss on the validation rows: "10.0%" for an error, "0.900" for an AUC."""
     return _written(certificate, loss, ROUND_HALF_EVEN)
 
 
-def limit(certificate: Findings, loss: float | None = None) -> str:
+def limit(certificate: Certificate, loss: float | None = None) -> str:
     """An upper limit on the loss, by default the risk bound: "at most 12.4%", "at least 0.876"."""
     if loss is None:
         loss = certificate.risk_bound
@@ -54,7 +54,7 @@ def limit(certificate: Findings, loss: float | None = None) -> str:
     return f"at least {_written(certificate, loss, ROUND_FLOOR)}"
 
 
-def target(certificate: Findings, score: float) -> str:
+def target(certificate: Certificate, score: float) -> str:
     """A score that the user required, with the digits that they gave: "at least 90%"."""
     number, direction = _decimal(score), "at least"
     if certificate.lower_is_better:
@@ -64,7 +64,7 @@ def target(certificate: Findings, score: float) -> str:
     return f"{direction} {number.normalize():,f}"
 
 
-def gap(certificate: Findings) -> str:
+def gap(certificate: Certificate) -> str:
     """The oracle bound: "2.2 percentage points", "0.039"."""
     bound = certificate.oracle_bound
     if certificate.in_percent:
@@ -76,7 +76,7 @@ def percent_upward(bound: float) -> str:
     return f"{_percent(bound, bound, ROUND_CEILING)}%"
 
 
-def confidence(certificate: Findings) -> str:
+def confidence(certificate: Certificate) -> str:
     return f"{(100 - 100 * _decimal(certificate.delta)).normalize():f}%"
 
 
@@ -94,7 +94,7 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}s"
 
 
-def _written(certificate: Findings, loss: float, rounding: str) -> str:
+def _written(certificate: Certificate, loss: float, rounding: str) -> str:
     number = value(certificate, loss)
     if certificate.in_percent:
         return f"{_percent(number, loss, rounding)}%"

@@ -3,10 +3,10 @@
 import math
 from dataclasses import replace
 
-from .findings import Findings
+from .certificate import Certificate
 
 
-def weaker[Kind: Findings](on_all_rows: Kind, without_copies: Findings, n_copies: int) -> Kind:
+def weaker(on_all_rows: Certificate, without_copies: Certificate, n_copies: int) -> Certificate:
     """The first certificate, keeping only what the second one claims too."""
     others = {}
     for name, other in on_all_rows.others.items():
@@ -26,7 +26,7 @@ def weaker[Kind: Findings](on_all_rows: Kind, without_copies: Findings, n_copies
     )
 
 
-def without_comparison[Kind: Findings](certificate: Kind, unbounded_scorer: str | None) -> Kind:
+def without_comparison(certificate: Certificate, unbounded_scorer: str | None) -> Certificate:
     """The same risk bound, and no claim about which candidate is better.
 
     If the scorer that picked has no bound, claims about error rate would be taken for its own.
@@ -41,7 +41,7 @@ def without_comparison[Kind: Findings](certificate: Kind, unbounded_scorer: str 
     )
 
 
-def withhold[Kind: Findings](certificate: Kind, reason: str) -> Kind:
+def withhold(certificate: Certificate, reason: str) -> Certificate:
     """The same observations with bounds that are trivially true."""
     return replace(
         certificate,

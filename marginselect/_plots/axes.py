@@ -1,12 +1,9 @@
 """What the displays share. Matplotlib is optional, so it is imported only when something draws."""
 
-from __future__ import annotations
-
 from types import ModuleType
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.transforms import ScaledTranslation
 
 # Colours from Okabe and Ito. Every series also has its own marker or dash, so grey will do.
 ORANGE, BLUE, GREEN, GREY, BLACK = "#D55E00", "#0072B2", "#009E73", "#777777", "#000000"
@@ -27,8 +24,6 @@ def new_axes(height: float) -> Axes:
 
 def legend_below(ax: Axes) -> None:
     """Under the axis label, where it covers no data at any figure size."""
-    from matplotlib.transforms import ScaledTranslation
-
     below = ax.transAxes + ScaledTranslation(0, -34 / 72, ax.figure.dpi_scale_trans)
     ax.legend(
         ncols=2,

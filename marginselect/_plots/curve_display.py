@@ -1,17 +1,13 @@
 """A picture of a `BoundCurve`."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from .._inputs.estimators import Estimator, Features
 from .axes import BLACK, BLUE, GREEN, GREY, ORANGE, legend_below, new_axes, require_pyplot
 from .curves import BoundCurve, bound_curve
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 class BoundCurveDisplay:

@@ -1,34 +1,30 @@
 """A picture of a certificate."""
 
-from __future__ import annotations
-
 import math
 import textwrap
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
+lazy from matplotlib.axes import Axes
 
 from .._certificate import Certificate, units
 from .._certificate.caveats import unbeaten_trivial_loss
 from .._certificate.names import brief_names, shorten
-from .._certificate.standings import Standing, field, standings, unscored
+from .._certificate.standings import Verdict, field, standings, unscored
 from .._certificate.text import requirement
 from .axes import BLACK, BLUE, GREEN, GREY, ORANGE, legend_below, new_axes
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_NAMES = 30
 _NAME_WIDTH = 44
 _TITLE_WIDTH = 90
 # Each standing's legend entry, marker, colour and relative size.
 _MARKS = {
-    Standing.SELECTED: ("Pick", "*", ORANGE, 6),
-    Standing.BETTER: ("Provably better than the pick", "D", GREEN, 1),
-    Standing.CONTENDER: ("May be the best", "o", BLUE, 1),
-    Standing.RULED_OUT: ("Ruled out", "x", GREY, 1),
-    Standing.UNJUDGED: ("Other candidates", "o", GREY, 1),
+    Verdict.SELECTED: ("Pick", "*", ORANGE, 6),
+    Verdict.BETTER: ("Provably better than the pick", "D", GREEN, 1),
+    Verdict.CONTENDER: ("May be the best", "o", BLUE, 1),
+    Verdict.RULED_OUT: ("Ruled out", "x", GREY, 1),
+    Verdict.UNJUDGED: ("Other candidates", "o", GREY, 1),
 }
 
 
@@ -98,7 +94,7 @@ class SelectionDisplay:
         return self
 
 
-def _draw_candidates(ax: Axes, certificate: Certificate, drawn: dict[int, Standing]) -> None:
+def _draw_candidates(ax: Axes, certificate: Certificate, drawn: dict[int, Verdict]) -> None:
     is_named = len(drawn) <= _MOST_NAMES
     size = 36 if is_named else 18
     for standing, (label, marker, color, scale) in _MARKS.items():
@@ -107,7 +103,7 @@ def _draw_candidates(ax: Axes, certificate: Certificate, drawn: dict[int, Standi
             if drawn[index] == standing:
                 values.append(units.value(certificate, certificate.errors[index]))
                 ranks.append(rank)
-        if standing == Standing.SELECTED and not is_named:
+        if standing == Verdict.SELECTED and not is_named:
             label += f": {_wrapped_names(certificate, [certificate.best_index])[0]}"
         if values:
             ax.scatter(

@@ -1,4 +1,4 @@
-"""Certificates through JSON and pickle, including those that release 0.1.0 stored."""
+"""Certificates through JSON and pickle, including those that earlier releases stored."""
 
 import copy
 import json
@@ -16,6 +16,7 @@ from tests.metrics.problems import problem
 
 STORED = Path(__file__).parent / "stored"
 RECORDS = json.loads((STORED / "0.1.0.json").read_text())
+RECORDS_2 = json.loads((STORED / "0.2.0.json").read_text())
 
 
 def state(certificate):
@@ -95,6 +96,22 @@ def test_pickles_and_records_of_the_first_release_open_whole(old, name):
     assert opened.score_bound == 1 - opened.risk_bound
     assert opened.best_name in str(opened)
     assert opened.best_name in opened._repr_html_()
+
+
+@pytest.mark.parametrize("name", RECORDS_2)
+def test_pickles_and_records_of_the_second_release_open_whole(name):
+    opened = pickle.loads((STORED / "0.2.0.pkl").read_bytes())[name]
+    assert state(Certificate.from_dict(RECORDS_2[name])) == state(opened)
+    assert Certificate.from_dict(opened.to_dict()) == opened
+    kept = {
+        key: value for key, value in RECORDS_2[name].items() if key not in ("version", "others")
+    }
+    assert opened.to_dict().items() >= kept.items()
+    assert opened.others.keys() == RECORDS_2[name]["others"].keys()
+    text = " ".join(str(opened).split())
+    assert ("36.04, scikit-learn's clip" in text) == (name == "required")
+    assert ("error per group" in text) == (name == "grouped")
+    assert ("truly best" in text) == (name not in ("unbounded", "withheld"))
 
 
 def test_old_certificates_keep_their_caveats_and_plans(old):

@@ -19,6 +19,7 @@ ANSWERS["ash"] = Y ^ (np.arange(1000) < 400)
 ERROR = certify(Y, ANSWERS)
 RECALL = certify(Y, ANSWERS, metric="recall")
 AUC = certify(Y, {name: 0.9 * answers for name, answers in ANSWERS.items()}, metric="roc_auc")
+LOG_LOSS = certify(Y, {name: 0.9 * own for name, own in ANSWERS.items()}, metric="neg_log_loss")
 
 
 def cost(y_true, y_pred):
@@ -141,9 +142,9 @@ UNSCORED = {"errors": (0.1, 0.2, np.nan)}
         ({"weights_ignored": True}, "true unweighted error is at most"),
         ({"weight_cap": 4.0}, "true sample-weighted error is at most"),
         ({"weight_cap": 4.0, "vc_bound": 0.4}, "VC bound on its unweighted error"),
-        ({"metric": "log_loss", "worst_loss": 36.04}, "36.04, scikit-learn's clip"),
+        ({"others": {"log": LOG_LOSS}}, "36.04, scikit-learn's clip"),
         ({"grouped": True, "n_validation": 40}, "in 40 groups"),
-        ({"grouped": True, "metric": "f1"}, "Every group counts equally"),
+        ({"grouped": True, "is_error_rate": False}, "Every group counts equally"),
         ({"vc_bound": 0.4001}, "is 40.1%, if those too are independent"),
     ],
 )
