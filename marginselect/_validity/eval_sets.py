@@ -16,18 +16,34 @@ from .._model.stages import tables_in
 from .row_keys import holds_float32, row_keys
 
 
-def eval_set_flaw(candidates: Sequence[Candidate], data: Data, fold: Fold) -> str | None:
+def eval_set_flaw(candidates: Sequence[Candidate], data: Data, folds: Sequence[Fold]) -> str | None:
     """Why no bound can hold if a candidate may tune itself on the validation rows, with the fix."""
     tables = {}
-    for key, table in _steering_tables(candidates, fold.train.shared):
+    for key, table in _steering_tables(candidates, data.rows.shared):
         tables[key, id(table)] = table
+    own = [rows.source for rows in (data.rows, data.given) if rows is not None]
+    offset = 0 if data.given is None else len(data.rows)
     for (key, _), table in tables.items():
-        if _holds_validation_rows(table, data, fold):
+        try:
+            rounded = any(map(holds_float32, [*own, table]))
+            keys = np.concatenate([row_keys(part, rounded) for part in own])
+            held = np.sort(row_keys(table, rounded))
+        except Exception as error:  # a user's container can raise anything
             return (
-                f"the fit parameter {key!r} holds validation rows, on which a candidate may stop "
-                "early. Give it other rows. XGBoost and LightGBM need none: without an eval_set "
-                "they stop on a part of the training rows."
+                f"the fit parameter {key!r} could not be checked for validation rows ({error!r}). "
+                "Pass its features, and X, as arrays, data frames or lists of plain values."
             )
+        distinct, counts = np.unique(keys, return_counts=True)
+        telling = np.intersect1d(distinct[counts == 1], held)  # repeated rows may match by chance
+        for fold in folds:
+            wanted = keys[offset + fold.validation.indices]
+            is_same = any(np.array_equal(held, np.sort(rows)) for rows in (wanted, keys))
+            if is_same or np.isin(wanted, telling).mean() > 0.5:
+                return (
+                    f"the fit parameter {key!r} holds validation rows, on which a candidate may "
+                    "stop early. Give it other rows. XGBoost and LightGBM need none: without an "
+                    "eval_set they stop on a part of the training rows."
+                )
     return None
 
 
@@ -38,28 +54,9 @@ def _steering_tables(
         if not candidate.route:
             continue
         for step in take_apart(candidate.estimator, candidate.route):
-            for key in held_features(step.route):
-                steering = steering_sets(step.estimator, step.route, metadata)
-                for table in tables_in(metadata.get(key))[steering]:
-                    yield key, table
-
-
-def _holds_validation_rows(table: Features, data: Data, fold: Fold) -> bool:
-    """Whether it is those rows or all of X, or has most of them other than by chance."""
-    own: list[Features] = [data.rows.source]
-    validation = fold.validation.indices
-    if data.given is not None:
-        own.append(data.given.source)
-        validation = len(data.rows) + validation
-    try:
-        rounded = any(map(holds_float32, [*own, table]))
-        keys = np.concatenate([row_keys(part, rounded) for part in own])
-        held = np.sort(row_keys(table, rounded))
-        wanted = keys[validation]
-    except Exception:  # a container that only the candidates can read
-        return False
-    if np.array_equal(held, np.sort(wanted)) or np.array_equal(held, np.sort(keys)):
-        return True
-    distinct, counts = np.unique(keys, return_counts=True)
-    telling = np.intersect1d(distinct[counts == 1], held)  # rows that repeat may match by chance
-    return bool(np.isin(wanted, telling).mean() > 0.5)
+            for name, key in step.route.items():
+                # By its last name: a Pipeline that stays whole may hold the preprocessor.
+                if key in metadata and held_features({name.rpartition("__")[2]: key}):
+                    steering = steering_sets(step.estimator, step.route, metadata)
+                    for table in tables_in(metadata[key])[steering]:
+                        yield key, table

@@ -1,26 +1,32 @@
-"""Whether the certified fold can support a bound, given how its candidates and rows came about."""
+"""Whether folds can support a bound, given how their candidates and rows came about.
 
-from collections.abc import Sequence
+A flaw is a sentence that says why they cannot, with the fix.
+"""
+
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 
 import numpy as np
 
 from .._inputs.candidates import Candidate
 from .._inputs.data import Data
-from .._inputs.folds import Folds
+from .._inputs.folds import Fold
 from .._labels import encode
-from ..bounds.arguments import Mask
+from ..bounds.arguments import Mask, Positions
 from .candidates import frozen_flaw, learn_nothing
-from .copies import copies_flaw, find_copies
+from .copies import find_copies
 from .eval_sets import eval_set_flaw
 from .splits import split_flaw
 
+_MANY = 10  # suspected copies in one class
 
-def fold_flaw(candidates: Sequence[Candidate], data: Data, folds: Folds, cv: object) -> str | None:
-    """Why no bound can be given, with the fix."""
-    leak = eval_set_flaw(candidates, data, folds.certified)
-    if leak is not None:
-        return leak
+
+def find_flaw(
+    candidates: Sequence[Candidate], data: Data, folds: Sequence[Fold], cv: object
+) -> str | None:
+    """The first flaw of any of these folds, other than copied rows."""
+    if flaw := eval_set_flaw(candidates, data, folds):
+        return flaw
     if data.given is not None:
         if data.rows.groups is None:
             return None
@@ -28,33 +34,100 @@ def fold_flaw(candidates: Sequence[Candidate], data: Data, folds: Folds, cv: obj
             "groups describes X, so the groups of the X_val rows are unknown. Put all rows in X "
             "and groups, and mark the validation rows with cv=[(train, validation)]."
         )
-    flaw = folds.flaw
     if cv is not None and not isinstance(cv, Integral):
-        fold, codes = folds.certified, encode(data.rows.labels)[1]
-        parts = fold.train.indices, fold.validation.indices
-        flaw = split_flaw(cv, codes, data.rows.groups, *parts)
-    return flaw or frozen_flaw(candidates)
+        codes = _class_codes(data)
+        for fold in folds:
+            if flaw := split_flaw(cv, codes, data.rows.groups, *_positions(data, fold)):
+                return flaw
+    return frozen_flaw(candidates)
+
+
+def copy_ids(
+    candidates: Sequence[Candidate], data: Data, has_outer_steps: bool
+) -> tuple[Positions, str | None]:
+    """For each row of `X` and then `X_val`, the position of the first of its suspected copies.
+
+    The flaw says that the rows could not be compared.
+    """
+    parts = [rows.source for rows in (data.rows, data.given) if rows is not None]
+    n_given = 0 if data.given is None else len(data.given)
+    all_distinct = np.arange(len(data.rows) + n_given)
+    if data.has_groups or (n_given and learn_nothing(candidates) and not has_outer_steps):
+        return all_distinct, None
+    try:
+        return find_copies(parts, _class_codes(data), n_given), None
+    except Exception as error:  # a user's container can raise anything
+        return all_distinct, (
+            f"the rows could not be checked for copies ({error!r}). Pass an array, a data frame or "
+            "a list of plain values, or give all copies of a row one id in groups. If there are "
+            "no copies, say so with groups=np.arange(len(y))."
+        )
+
+
+def copied_from_training(ids: Positions, data: Data, fold: Fold) -> Mask:
+    """Which validation rows have a suspected copy among the fold's training rows."""
+    train, validation = _positions(data, fold)
+    return np.isin(ids[validation], ids[train])
+
+
+def set_aside(ids: Positions, data: Data, fold: Fold) -> tuple[list[Mask], str | None]:
+    """Sets of validation rows that a bound must also hold without; or why those are too many.
+
+    The first is the suspects: a copy of a training row is too easy, and one of an earlier
+    validation row counts twice. Without them an oversampled class is too rare, so a second set
+    adds random rows of the other classes.
+    """
+    validation = _positions(data, fold)[1]
+    suspects = np.ones(len(validation), dtype=bool)
+    suspects[np.unique(ids[validation], return_index=True)[1]] = False
+    suspects |= copied_from_training(ids, data, fold)
+    if not suspects.any():
+        return [], None
+    codes = _class_codes(data)
+    sizes = np.bincount(codes[validation], minlength=codes.max() + 1)
+    n_lost = np.bincount(codes[validation][suspects], minlength=len(sizes))
+    if suspects.all() or np.any((n_lost >= _MANY) & (2 * n_lost > sizes)):
+        return [], (
+            f"{suspects.sum()} of the {len(suspects)} validation rows, and most of those of one "
+            "class, look like copies of training rows or of each other, as after a join or "
+            "oversampling. Remove the copies, or give all copies of a row one id in groups. If "
+            "the rows are separate observations that happen to be equal, say so with "
+            "groups=np.arange(len(y))."
+        )
+    if data.given is not None:
+        return [suspects], None
+
+    # A distinct row is kept only if the split puts all its copies among the validation rows.
+    n_copies = np.bincount(ids)[ids]
+    chance = (len(validation) / len(ids)) ** n_copies
+    kept = np.bincount(codes, chance / n_copies) / np.bincount(codes, 1 / n_copies)
+    least = kept[n_lost >= _MANY].min(initial=1.0)
+    draws = np.random.default_rng(0).uniform(size=len(validation))
+    thinned = suspects | ((draws > 0.5) & (draws * kept[codes[validation]] > least))
+    if thinned.all() or np.array_equal(thinned, suspects):
+        return [suspects], None
+    return [suspects, thinned], None
+
+
+def _positions(data: Data, fold: Fold) -> tuple[Positions, Positions]:
+    """The training and validation rows, among those of `X` and then `X_val`."""
+    offset = 0 if data.given is None else len(data.rows)
+    return fold.train.indices, offset + fold.validation.indices
+
+
+def _class_codes(data: Data) -> Positions:
+    labels = [rows.labels for rows in (data.rows, data.given) if rows is not None]
+    return encode(np.concatenate(labels))[1]
+
+
+def fold_flaw(
+    candidates: Sequence[Candidate], data: Data, folds: Iterable[Fold], cv: object
+) -> str | None:
+    return find_flaw(candidates, data, list(folds)[-1:], cv) or getattr(folds, "flaw", None)
 
 
 def suspected_copies(
-    candidates: Sequence[Candidate], data: Data, folds: Folds, has_outer_steps: bool
+    candidates: Sequence[Candidate], data: Data, folds: Iterable[Fold], has_outer_steps: bool
 ) -> tuple[list[Mask], str | None]:
-    """Sets of validation rows to certify without, the suspects first; or why those are too many."""
-    if data.has_groups:
-        return [], None
-    fold = folds.certified
-    X_val, validation = None, fold.validation.positions
-    if data.given is not None:
-        if learn_nothing(candidates) and not has_outer_steps:
-            return [], None
-        X_val = data.given.source
-    labels = fold.validation.labels
-    suspects, surplus = find_copies(
-        data.rows.source, X_val, data.rows.labels, labels, fold.train.indices, validation
-    )
-    flaw = copies_flaw(suspects, labels)
-    if flaw or not suspects.any():
-        return [], flaw
-    if surplus.any() and not np.all(suspects | surplus):
-        return [suspects, suspects | surplus], None
-    return [suspects], None
+    ids, flaw = copy_ids(candidates, data, has_outer_steps)
+    return ([], flaw) if flaw else set_aside(ids, data, list(folds)[-1])

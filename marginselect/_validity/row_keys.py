@@ -5,11 +5,14 @@ nothing, so that sparse and dense rows agree. Keys of text differ from process t
 which keys are equal does not.
 """
 
+import copy
 import io
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from decimal import Decimal
 from itertools import chain
 from numbers import Real
+from types import FunctionType
 from typing import Any
 
 import narwhals as nw
@@ -18,39 +21,64 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 type Keys = NDArray[np.uint64]
+type Table = nw.DataFrame | np.ndarray | sparse.csc_array
 
 _BLOCK = 2**15  # cells at a time: small enough to stay in the processor's cache
 _MISSING = np.float64("nan").view(np.uint64)
 _EXACT = 2**53  # floats hold every integer up to here
 
 
-def row_keys(X: object, rounded: bool = False) -> Keys:
-    """With `rounded`, floats count as equal if they are equal in single precision."""
-    hasher = _Hasher(rounded)
-    with np.errstate(all="ignore"):
-        if sparse.issparse(X):
-            return hasher.sparse_rows(X)
-        frame = as_frame(X)
-        if frame is not None:
-            return hasher.columns(map(nw.Series.to_numpy, frame.iter_columns()), *frame.shape)
-        if isinstance(X, list | tuple):
-            return hasher.objects(X)
-        return hasher.array_rows(np.asarray(X))
+@np.errstate(all="ignore")
+def row_keys(X: Any, rounded: bool = False) -> Keys:
+    """With `rounded`, floats count as equal if they are equal in single precision.
+
+    A row of one cell has that cell's key, so that a list, a Series and a column agree. Values that
+    cannot be compared raise an error.
+    """
+    if sparse.issparse(X):
+        return _sparse_rows(X.tocsr(), rounded)
+    frame = _as_frame(X)
+    if frame is not None:
+        return _from_columns(map(_values, frame.iter_columns()), *frame.shape, rounded)
+    if isinstance(X, list | tuple):
+        return _objects(X, rounded, nested=False)
+    return _array_rows(np.asarray(X), rounded)
 
 
-def column_terms(column: np.ndarray, position: int, rounded: bool = False) -> Keys:
-    """What the column at this position of a table adds to the keys of its rows."""
-    return row_keys(column, rounded) * _weights(np.array([position]))
+def column_terms(table: Table, position: int, rounded: bool = False) -> Keys:
+    """What one column adds to the keys of a table's rows."""
+    return row_keys(column_of(table, position), rounded) * _weights(np.array([position]))
+
+
+def as_table(X: Any) -> Table:
+    """`X` in a form that has columns. Texts and rows of unequal length make one column."""
+    if sparse.issparse(X):
+        return sparse.csc_array(X)
+    frame = _as_frame(X)
+    if frame is not None:
+        return frame
+    if not isinstance(X, list | tuple):
+        return np.asarray(X).reshape(len(X), -1)
+    are_rows = all(isinstance(row, list | tuple) for row in X) and len(set(map(len, X))) == 1
+    return np.fromiter(chain.from_iterable(X) if are_rows else X, object).reshape(len(X), -1)
+
+
+def column_of(table: Table, position: int) -> np.ndarray:
+    if isinstance(table, nw.DataFrame):
+        return _values(table[:, position])
+    if isinstance(table, np.ndarray):
+        return table[:, position]
+    return table[:, [position]].toarray()[:, 0]
 
 
 def holds_float32(X: object) -> bool:
-    frame = as_frame(X)
+    frame = _as_frame(X)
     if frame is not None:
         return nw.Float32 in frame.schema.dtypes()
     return getattr(X, "dtype", None) == np.dtype(np.float32)
 
 
-def as_frame(X: Any) -> nw.DataFrame | None:
+def _as_frame(X: Any) -> nw.DataFrame | None:
     if isinstance(X, np.ndarray | list):
         return None
     try:
@@ -62,124 +90,133 @@ def as_frame(X: Any) -> nw.DataFrame | None:
     return frame
 
 
-class _Hasher:
-    """A row of one cell has that cell's key, so that a list, a Series and a column agree."""
+def _values(column: nw.Series) -> np.ndarray:
+    if "Int128" in str(column.dtype):  # at any depth; NumPy has no such type
+        return np.fromiter(column.to_list(), object)
+    return column.to_numpy()
 
-    def __init__(self, rounded: bool) -> None:
-        self.rounded = rounded
 
-    def array_rows(self, array: np.ndarray) -> Keys:
-        if array.dtype.names:
-            fields = (array[name] for name in array.dtype.names)
-            return self.columns(fields, len(array), len(array.dtype.names))
-        width = array[:1].size
-        weights = _weights(np.arange(width))
-        keys = np.empty(len(array), dtype=np.uint64)
-        for rows in _blocks(len(array), width):
-            cells = self.cells(array[rows].reshape(-1))
-            keys[rows] = cells.reshape(len(keys[rows]), width) @ weights
-        return keys + _length_key(width)
+def _array_rows(array: np.ndarray, rounded: bool) -> Keys:
+    if names := array.dtype.names:
+        return _from_columns((array[name] for name in names), len(array), len(names), rounded)
+    width = array[:1].size
+    weights = _weights(np.arange(width))
+    keys = np.empty(len(array), dtype=np.uint64)
+    for rows in _blocks(len(array), width):
+        cells = _cells(array[rows].reshape(-1), rounded)
+        keys[rows] = cells.reshape(len(keys[rows]), width) @ weights
+    return keys + _length_key(width)
 
-    def columns(self, columns: Iterator[np.ndarray], n_rows: int, width: int) -> Keys:
-        keys = np.zeros(n_rows, dtype=np.uint64)
-        for column, weight in zip(columns, _weights(np.arange(width)), strict=True):
-            if column.ndim > 1:
-                keys += _scramble(self.array_rows(column)) * weight
-            else:
-                keys += self.cells(column) * weight
-        return keys + _length_key(width)
 
-    def sparse_rows(self, matrix: sparse.spmatrix) -> Keys:
-        matrix = matrix.tocsr()
-        n_rows, width = matrix.shape
-        keys = np.empty(n_rows, dtype=np.uint64)
-        for rows in _blocks(n_rows, matrix.nnz // max(n_rows, 1)):
-            block = matrix[rows].copy()
-            block.sum_duplicates()
-            keys[rows] = _sums(self.cells(block.data) * _weights(block.indices), block.indptr)
-        return keys + _length_key(width)
+def _from_columns(columns: Iterable[np.ndarray], n_rows: int, width: int, rounded: bool) -> Keys:
+    keys = np.zeros(n_rows, dtype=np.uint64)
+    for column, weight in zip(columns, _weights(np.arange(width)), strict=True):
+        if column.ndim > 1:
+            keys += _scramble(_array_rows(column, rounded)) * weight
+        else:
+            keys += _cells(column, rounded) * weight
+    return keys + _length_key(width)
 
-    def cells(self, values: np.ndarray) -> Keys:
-        """The scrambled bits of each value in a flat array."""
-        kind = values.dtype.kind
-        if kind in "mM":
-            return _scramble(values.astype(f"{kind}8[ns]").view(np.uint64))
-        if kind not in "biuf":
-            return self.objects(values.tolist(), nested=True)
-        numbers = values.astype(np.float32) if self.rounded else values
-        numbers = np.add(numbers, 0.0, dtype=np.float64, casting="unsafe")  # turns -0.0 into 0.0
-        bits = numbers.view(np.uint64)
-        if kind == "f":
-            bits[np.isnan(numbers)] = _MISSING
-        elif not self.rounded:
-            is_large = np.abs(numbers) > _EXACT
-            bits[is_large] = values[is_large].astype(np.uint64)
-        return _scramble(bits)
 
-    def objects(self, values: Sequence[object], nested: bool = False) -> Keys:
-        """Values of one type go together. Keys of sequences are scrambled if they are cells."""
-        types = list(map(type, values))
-        distinct = set(types)
-        if len(distinct) == 1:
-            return self._of_one_type(values, nested)
-        keys = np.empty(len(values), dtype=np.uint64)
-        codes = np.fromiter(map(id, types), dtype=np.uintp, count=len(types))
-        for kind in distinct:
-            places = np.flatnonzero(codes == id(kind))
-            keys[places] = self._of_one_type([values[place] for place in places.tolist()], nested)
-        return keys
+def _sparse_rows(matrix: sparse.csr_array, rounded: bool) -> Keys:
+    n_rows, width = matrix.shape
+    keys = np.empty(n_rows, dtype=np.uint64)
+    for rows in _blocks(n_rows, matrix.nnz // max(n_rows, 1)):
+        block = matrix[rows].copy()
+        block.sum_duplicates()
+        keys[rows] = _sums(_cells(block.data, rounded) * _weights(block.indices), block.indptr)
+    return keys + _length_key(width)
 
-    def _of_one_type(self, values: Sequence[object], nested: bool) -> Keys:
-        first = values[0]
-        if isinstance(first, list | tuple | dict | set | np.ndarray):
-            keys = self._containers(values)
-            return _scramble(keys) if nested else keys
-        if first is None:
-            return _scramble(np.full(len(values), _MISSING))
-        if isinstance(first, Real | np.bool_):
-            numbers = np.array(values)
-            if numbers.dtype.kind in "biuf":
-                return self.cells(numbers)
-        hashing = hash if isinstance(first, str | bytes) else _hash_object
-        hashes = np.fromiter(map(hashing, values), dtype=np.int64, count=len(values))
-        return _scramble(hashes.view(np.uint64))
 
-    def _containers(self, values: Sequence[Any]) -> Keys:
-        """The items of many containers are hashed in one go, and then summed for each."""
-        first = values[0]
-        if isinstance(first, np.ndarray):
-            values = list(map(np.ravel, values))
-        lengths = np.fromiter(map(len, values), dtype=np.intp, count=len(values))
-        keys = np.empty(len(values), dtype=np.uint64)
-        for rows in _blocks(len(values), int(lengths.mean())):
-            block = values[rows]
-            edges = np.concatenate([[0], np.cumsum(lengths[rows])])
-            terms = self._items(block)
-            if not isinstance(first, dict | set):  # without weights, a sum forgets the order
-                terms *= _weights(np.arange(edges[-1]) - np.repeat(edges[:-1], lengths[rows]))
-            keys[rows] = _sums(terms, edges)
-        return keys + _length_key(lengths)
+def _cells(values: np.ndarray, rounded: bool) -> Keys:
+    """The scrambled bits of each value in a flat array."""
+    kind = values.dtype.kind
+    if kind in "mM":  # in nanoseconds modulo 2**64, since converting to them overflows in 2262
+        seconds = values.astype(f"{kind}8[s]")
+        rest = (values - seconds).astype("m8[ns]")
+        bits = seconds.view(np.uint64) * np.uint64(10**9) + rest.view(np.uint64)
+        return _scramble(np.where(np.isnat(values), _MISSING, bits))
+    if kind not in "biuf":
+        return _objects(values.tolist(), rounded)
+    numbers = values.astype(np.float32) if rounded else values
+    numbers = np.add(numbers, 0.0, dtype=np.float64, casting="unsafe")  # turns -0.0 into 0.0
+    bits = numbers.view(np.uint64)
+    if kind == "f":
+        bits[np.isnan(numbers)] = _MISSING
+    elif not rounded:
+        is_large = np.abs(numbers) > _EXACT
+        bits[is_large] = values[is_large].astype(np.uint64)
+    return _scramble(bits)
 
-    def _items(self, block: Sequence[Any]) -> Keys:
+
+def _objects(values: Sequence[object], rounded: bool, nested: bool = True) -> Keys:
+    """Values of one type go together. Keys of sequences are scrambled if they are cells."""
+    types = list(map(type, values))
+    distinct = set(types)
+    if len(distinct) == 1:
+        return _of_one_type(values, rounded, nested)
+    keys = np.empty(len(values), dtype=np.uint64)
+    codes = np.fromiter(map(id, types), dtype=np.uintp, count=len(types))
+    for kind in distinct:
+        places = np.flatnonzero(codes == id(kind))
+        keys[places] = _of_one_type([values[place] for place in places.tolist()], rounded, nested)
+    return keys
+
+
+def _of_one_type(values: Sequence[Any], rounded: bool, nested: bool) -> Keys:
+    first = values[0]
+    if first is None:
+        return _scramble(np.full(len(values), _MISSING))
+    if isinstance(first, int):
+        if min(values) < -(2**63) or max(values) >= 2**63:
+            values = [value if -(2**63) <= value < 2**63 else hash(hex(value)) for value in values]
+        return _cells(np.array(values, dtype=np.int64), rounded)
+    if isinstance(first, np.generic):
+        return _cells(np.array(values), rounded)
+    if isinstance(first, Real | Decimal):
+        return _cells(np.array(values, dtype=np.float64), rounded)
+    if isinstance(first, list | tuple | dict | set) or hasattr(first, "__array__"):
+        keys = _containers(values, rounded)
+        return _scramble(keys) if nested else keys
+    if not isinstance(first, Hashable) or hash(copy.deepcopy(first)) != hash(first):
+        values = list(map(_state, values))  # hashing by identity would find no copy
+    hashes = np.fromiter(map(hash, values), dtype=np.int64, count=len(values))
+    return _scramble(hashes.view(np.uint64))
+
+
+def _containers(values: Sequence[Any], rounded: bool) -> Keys:
+    """The items of many containers are hashed in one go, and then summed for each."""
+    first = values[0]
+    if hasattr(first, "__array__"):
+        values = [np.asarray(value).ravel() for value in values]
+    lengths = np.fromiter(map(len, values), dtype=np.intp, count=len(values))
+    keys = np.empty(len(values), dtype=np.uint64)
+    for rows in _blocks(len(values), int(lengths.mean())):
+        block = values[rows]
         if isinstance(block[0], np.ndarray) and len({array.dtype for array in block}) == 1:
-            return self.cells(np.concatenate(block))
-        if isinstance(block[0], dict):
-            block = list(map(dict.items, block))
-        return self.objects(list(chain.from_iterable(block)), nested=True)
+            terms = _cells(np.concatenate(block), rounded)
+        else:
+            items = map(dict.items, block) if isinstance(first, dict) else block
+            terms = _objects(list(chain.from_iterable(items)), rounded)
+        edges = np.concatenate([[0], np.cumsum(lengths[rows])])
+        if not isinstance(first, dict | set):  # without weights, a sum forgets the order
+            terms *= _weights(np.arange(edges[-1]) - np.repeat(edges[:-1], lengths[rows]))
+        keys[rows] = _sums(terms, edges)
+    return keys + _length_key(lengths)
 
 
-def _hash_object(value: object) -> int:
-    """By value where the object has one, else by its pickled state, else by identity."""
-    try:
-        if type(value).__hash__ not in (None, object.__hash__):
-            return hash(value)
-        stream = io.BytesIO()
-        pickler = pickle.Pickler(stream)
-        pickler.fast = True  # or equal objects would differ in which of their parts are shared
-        pickler.dump(value)
-        return hash(stream.getvalue())
-    except Exception:
-        return id(value)
+class _StatePickler(pickle.Pickler):
+    def persistent_id(self, part: object) -> int | None:
+        """Local classes and lambdas cannot be pickled, and copies share them."""
+        return id(part) if isinstance(part, type | FunctionType) else None
+
+
+def _state(value: object) -> bytes:
+    stream = io.BytesIO()
+    pickler = _StatePickler(stream)
+    pickler.fast = True  # or equal objects would differ in which of their parts are shared
+    pickler.dump(value)
+    return stream.getvalue()
 
 
 def _blocks(n_rows: int, width: int) -> Iterator[slice]:

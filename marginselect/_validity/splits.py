@@ -1,13 +1,15 @@
-"""Whether the certified split of a user's `cv` can support a bound."""
+"""Whether a split of a user's `cv` can support a bound."""
 
 import numpy as np
-from scipy.stats import hypergeom
+from scipy.stats import chi2, hypergeom
 from sklearn.model_selection import PredefinedSplit, StratifiedShuffleSplit, TimeSeriesSplit
 
 from ..bounds.arguments import Positions
 
 _IMPLAUSIBLE = 1e-6  # the chance that a random split is taken for a sorted one
 _LONG_RUN = 10  # a shuffle all but never draws this many rows in a row, in order
+_TINY_CLASS = 8  # rows or groups; the classes with fewer are those that stratifying helps most
+_MOST_HELP = 0.45  # in units of the noise. Set by simulation: see benchmarks/stratified.py
 
 
 def split_flaw(
@@ -31,13 +33,23 @@ def split_flaw(
         return "the validation rows of cv overlap its training rows. Use disjoint splits."
     if uses.max() > 1:
         return "the validation rows of cv repeat. List each validation row once."
-    if groups is not None:
-        if np.isin(groups[validation], groups[train]).any():
-            return (
-                "cv puts rows of one group in both training and validation. Use a group "
-                "splitter such as GroupKFold, an integer cv, or no cv."
-            )
-        return None
+    if groups is not None and np.isin(groups[validation], groups[train]).any():
+        return (
+            "cv puts rows of one group in both training and validation. Use a group "
+            "splitter such as GroupKFold, an integer cv, or no cv."
+        )
+    if groups is None and (flaw := _sampling_flaw(cv, codes, validation)):
+        return flaw
+    if _stratifying_helps(cv, codes, groups, train, validation):
+        return (
+            "cv is stratified and many classes are tiny, so the other rows of a validation row's "
+            "class are kept in training, which makes it easier than a new row. Use an integer cv, "
+            "which shuffles without stratifying, or no cv."
+        )
+    return None
+
+
+def _sampling_flaw(cv: object, codes: Positions, validation: Positions) -> str | None:
     if _keeps_row_order(cv, validation):
         return (
             f"{type(cv).__name__} does not shuffle, so the validation rows are no random sample "
@@ -55,6 +67,29 @@ def split_flaw(
             "classes this small leaves some of them out every time. Use ShuffleSplit or no cv."
         )
     return None
+
+
+def _stratifying_helps(
+    cv: object, codes: Positions, groups: Positions | None, train: Positions, validation: Positions
+) -> bool:
+    """Whether stratifying saves many errors, against a random split, of a learner that errs with
+    chance 1 / (1 + k) on a class with k training rows. A group counts once for each of its classes.
+    """
+    n_classes = codes.max() + 1
+    units = (np.arange(len(codes)) if groups is None else groups) * n_classes + codes
+    trained, held = (
+        np.bincount(np.unique(units[rows]) % n_classes, minlength=n_classes)
+        for rows in (train, validation)
+    )
+    sizes = np.maximum(trained + held, 1)
+    share = held.sum() / (held.sum() + trained.sum())
+    spread = (held - share * sizes) ** 2 / (sizes * share * (1 - share))
+    is_too_even = chi2.cdf(spread[sizes > 1].sum(), np.sum(sizes > 1) - 1) < 1e-3
+    if not is_too_even and "Stratified" not in type(cv).__name__:
+        return False
+    errors_at_random = held * (1 - share**sizes) / (sizes * (1 - share))
+    saved = errors_at_random - held / (1 + trained)
+    return bool(saved[sizes < _TINY_CLASS].sum() > _MOST_HELP * np.sqrt(1 + errors_at_random.sum()))
 
 
 def _keeps_row_order(cv: object, validation: Positions) -> bool:

@@ -1,12 +1,18 @@
 """Validation rows that repeat other rows."""
 
+import threading
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from fractions import Fraction
+from functools import partial
+from types import SimpleNamespace
+from uuid import UUID
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.dummy import DummyClassifier
 from sklearn.naive_bayes import GaussianNB
@@ -15,33 +21,71 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from marginselect import certify
-from marginselect._validity.copies import copies_flaw, find_copies
+from marginselect._inputs.data import check_data
+from marginselect._inputs.folds import Fold
+from marginselect._validity.copies import find_copies
+from marginselect._validity.review import copied_from_training, copy_ids, set_aside
 from tests.support import Threshold, select
 
 from .withheld import assert_certified, assert_withheld
 
 
-def plainly(values, labels, train, validation):
-    suspects = []
-    for place, row in enumerate(validation):
-        earlier = [*train, *validation[:place]]
-        has_one_label = len(set(labels[values == values[row]])) == 1
-        suspects.append(has_one_label and values[row] in values[earlier])
-    return suspects
+def without(X, y, train, held):
+    """The sets of validation rows to do without, and the flaw."""
+    data = check_data(X, y)
+    ids, flaw = copy_ids([], data, has_outer_steps=False)
+    assert flaw is None
+    return set_aside(ids, data, Fold(0, *data.rows.split(train, held)))
 
 
-@given(st.integers(0, 10**6), st.integers(1, 40), st.booleans())
-def test_the_rule_matches_its_definition(seed, n_values, is_given):
-    rng = np.random.default_rng(seed)
-    values = rng.integers(n_values, size=30)
-    labels = np.array(["a", "b"])[(values + (rng.random(30) < 0.2)) % 2]
-    train, held = np.split(rng.permutation(30)[:27], [17])
-    if is_given:
-        train, held = np.split(np.arange(30), [17])
-        found = find_copies(values[train], values[held], labels[train], labels[held], train, None)
-    else:
-        found = find_copies(values, None, labels, labels[held], train, held)
-    assert found.suspects.tolist() == plainly(values, labels, train, held)
+def plain_ids(X, y, n_given):
+    """The rule as the manual states it, row by row."""
+    rows = list(map(tuple, X))
+    labels = {row: [y[at] for at in range(len(y)) if rows[at] == row] for row in rows}
+    expected = {}
+    for row in labels:
+        others = X[np.any(row != X, axis=1)]
+        expected[row] = Fraction(len(X))
+        for count in np.sum(others == row, axis=0).tolist():
+            expected[row] *= Fraction(count, max(len(others), 1))
+    copied = {row for row in labels if expected[row] < 1e-6}
+    samples = [{row for row in labels if label in labels[row]} for label in set(y)]
+    for sample in filter(None, [*samples, set(rows), set(rows[len(rows) - n_given :])]):
+        quartile = sorted(expected[row] for row in sample)[(len(sample) - 1) // 4]
+        rare = [labels[row] for row in sample if expected[row] <= quartile]
+        evidence = sum(1 if len(set(seen)) == 1 else -2 for seen in rare if len(seen) > 1)
+        if evidence >= max(3, 0.05 * len(rare)):
+            copied |= sample
+    is_suspect = [row in copied and len(set(labels[row])) == 1 for row in rows]
+    return [rows.index(row) if is_suspect[at] else at for at, row in enumerate(rows)]
+
+
+def test_the_rule_matches_its_definition():
+    rng = np.random.default_rng(0)
+    n_spared = n_guarded = 0
+    for _ in range(150):
+        X = rng.geometric(rng.uniform(0.3, 0.7), size=(100, rng.integers(1, 6)))
+        y = (X[:, 0] + (rng.random(100) < 0.05)) % 3
+        rows = np.r_[:100, rng.integers(100, size=rng.integers(60))]
+        X, y, n_given = X[rows], y[rows], rng.choice([0, 30])
+        ids = find_copies(np.split(X, [-30]) if n_given else [X], y, n_given)
+        assert ids.tolist() == plain_ids(X, y, n_given)
+        n_spared += len(set(ids)) == len(X)
+        n_guarded += len(set(ids)) < len(X) - 10
+    assert min(n_spared, n_guarded) > 20
+
+
+def test_suspects_repeat_a_training_row_or_an_earlier_validation_row_in_any_fold():
+    X = np.array([[0.5], [1.5], [0.5], [2.5], [2.5], [1.5], [3.5]])
+    data = check_data(X, [0, 0, 0, 1, 1, 1, 1])
+    ids, _ = copy_ids([], data, has_outer_steps=False)
+    assert ids.tolist() == [0, 1, 0, 3, 3, 5, 6]
+    first, second = np.arange(2), np.arange(2, 7)
+    fold = Fold(0, *data.rows.split(first, second))
+    assert copied_from_training(ids, data, fold).tolist() == [1, 0, 0, 0, 0]
+    assert set_aside(ids, data, fold)[0][0].tolist() == [1, 0, 1, 0, 0]
+    fold = Fold(1, *data.rows.split(second, first))
+    assert copied_from_training(ids, data, fold).tolist() == [1, 0]
 
 
 @pytest.mark.parametrize(
@@ -49,53 +93,117 @@ def test_the_rule_matches_its_definition(seed, n_values, is_given):
     [(19, 10, True), (20, 10, False), (9, 9, False), (10, 10, True), (50, 0, False)],
 )
 def test_a_class_may_lose_half_of_its_rows_or_fewer_than_ten(n_rare, n_lost, is_withheld):
-    labels, mask = np.arange(100) < n_rare, np.arange(100) < n_lost
-    assert (copies_flaw(mask, labels) is not None) == is_withheld
+    X = np.r_[:100, 200, :n_lost][:, None] + 0.5
+    _, flaw = without(X, X[:, 0] < n_rare, np.arange(100, len(X)), np.arange(100))
+    assert (flaw is not None) == is_withheld
 
 
-def test_without_the_surplus_the_class_mix_is_that_before_oversampling():
+def test_thinning_restores_the_class_mix_before_oversampling():
     rng = np.random.default_rng(0)
     values = np.r_[:80000, rng.integers(20000, size=8000)]
     labels = values < 20000
     train, held = np.split(rng.permutation(88000), [66000])
-    suspects, surplus = find_copies(values, None, labels, labels[held], train, held)
+    (suspects, thinned), _ = without(values[:, None], labels, train, held)
     assert labels[held][~suspects].mean() < 0.22
-    assert labels[held][~suspects & ~surplus].mean() == pytest.approx(0.25, abs=0.01)
-    assert not labels[held][surplus].any()
+    assert labels[held][~thinned].mean() == pytest.approx(0.25, abs=0.01)
+    assert not labels[held][thinned & ~suspects].any()
 
 
-def test_the_bound_also_holds_without_the_surplus():
+def test_the_bound_also_holds_after_thinning():
     rng = np.random.default_rng(0)
     X = np.r_[:4000, rng.integers(1000, size=400)][:, None]
     y = np.where(X[:, 0] < 1000, 0, 1)
     perfect = select(Threshold(threshold=999.5)).fit(X, y)
-    train, held = perfect.train_indices_, perfect.validation_indices_
-    suspects, surplus = find_copies(X, None, y, y[held], train, held)
+    (suspects, thinned), _ = without(X, y, perfect.train_indices_, perfect.validation_indices_)
     assert perfect.certificate_.n_copies == suspects.sum()
-    assert surplus.any()
-    assert perfect.risk_bound_ == pytest.approx(1 - 0.05 ** (1 / np.sum(~suspects & ~surplus)))
+    assert perfect.risk_bound_ == pytest.approx(1 - 0.05 ** (1 / np.sum(~thinned)))
 
 
 def test_a_few_copies_in_a_tiny_class_cost_the_others_nothing():
     values = np.r_[:1000, np.repeat([-1, -2], 12)]
     labels, held = np.minimum(values, 0), np.r_[:250, 1000:1006, 1012:1018]
-    train = np.setdiff1d(np.arange(1024), held)
-    suspects, surplus = find_copies(values, None, labels, labels[held], train, held)
-    assert (suspects.sum(), surplus.sum()) == (12, 0)
+    (suspects,), _ = without(values[:, None], labels, np.setdiff1d(np.arange(1024), held), held)
+    assert suspects.sum() == 12
 
 
 def test_some_rows_must_be_left():
-    assert "4 of the 4" in copies_flaw(np.ones(4, dtype=bool), np.array([0, 0, 1, 1]))
+    rows = np.arange(9) % 4
+    assert "4 of the 4" in without(rows[:, None], rows % 2, np.arange(5), np.arange(5, 9))[1]
 
 
-def test_a_container_that_cannot_be_read_has_no_copies():
-    class Opaque:
-        def __array__(self, *args, **kwargs):
-            raise RuntimeError
+def ratings(n_rows, seed=0):
+    """Like the Wisconsin breast cancer table: most rows of one class have the lowest ratings."""
+    rng = np.random.default_rng(seed)
+    y = rng.random(n_rows) < 0.35
+    return rng.geometric(np.where(y, 0.25, 0.85)[:, None], size=(n_rows, 9)) - 1, y
 
-    labels, rows = np.zeros(4), np.arange(4)
-    for X in Opaque(), object(), {"a": [1, 1, 1, 1]}:
-        assert not find_copies(X, None, labels, labels[2:], rows[:2], rows[2:]).suspects.any()
+
+@pytest.mark.parametrize(
+    "container", [np.array, pd.DataFrame, pl.DataFrame, sparse.csr_matrix, np.ndarray.tolist]
+)
+def test_common_rows_repeat_by_nature_and_rare_ones_do_not(container):
+    X, y = ratings(700)
+    selector = select(DummyClassifier())
+    assert len(np.unique(X[~y], axis=0)) < np.sum(~y) / 2
+    declared = selector.fit(container(X), y, groups=np.arange(700)).risk_bound_
+    assert selector.fit(container(X), y).risk_bound_ == declared < 1
+    for rows in np.tile(np.arange(700), 3), np.r_[:700, np.tile(np.flatnonzero(~y), 2)]:
+        assert_withheld(partial(selector.fit, container(X[rows]), y[rows]), "look like copies")
+
+
+def test_copies_of_common_rows_in_tiny_classes_or_a_small_x_val():
+    X = np.random.default_rng(0).integers(6, size=(2000, 6))
+    y = X[:, 0] % 2
+    given = {"X_val": X[:40], "y_val": y[:40]}
+    assert_withheld(lambda: select(DummyClassifier()).fit(X, y, **given), "40 of the 40")
+    rows = np.tile(np.arange(200), 3)
+    assert len(set(find_copies([X[rows]], rows // 2))) == 200
+
+
+END = datetime(9999, 12, 31)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pl.Series([END.date()]),
+        pl.Series([END]),
+        pl.Series([END.replace(tzinfo=UTC)]),
+        pl.Series([timedelta(days=10**6)]),
+        pl.Series([2**100], dtype=pl.Int128),
+        pl.Series([[2**100]], dtype=pl.Array(pl.Int128, 1)),
+        pl.Series([{"until": END, "n": 1}]),
+        pl.Series([[END]]),
+        pl.Series([Decimal("1.5")]),
+        pd.Series([END]),
+        pd.Series([END]).astype("category"),
+        pd.Series([pd.Period("9999-12")]),
+    ],
+    ids=lambda column: str(column.dtype),
+)
+def test_no_kind_of_column_hides_copies(binary, column):
+    def fit(rows):
+        X, y = binary[0][rows], binary[1][rows]
+        if isinstance(column, pl.Series):
+            return selector.fit(pl.DataFrame(X).with_columns(odd=column.gather(0 * rows)), y)
+        return selector.fit(pd.DataFrame(X).add_prefix("x").assign(odd=column.array[0 * rows]), y)
+
+    selector = select(DummyClassifier())
+    assert_certified(fit(np.arange(400)))
+    assert_withheld(lambda: fit(np.tile(np.arange(400), 3)), "look like copies")
+
+
+def test_rows_that_cannot_be_compared_are_withheld_until_they_have_groups(binary):
+    X = [SimpleNamespace(lock=threading.Lock()) for _ in range(400)]
+    selector = select(DummyClassifier())
+    assert_withheld(lambda: selector.fit(X, binary[1]), "could not be checked for copies")
+    assert "lock" in selector.certificate_.withheld
+    assert_certified(selector.fit(X, binary[1], groups=np.arange(400)))
+
+
+def test_a_container_that_gives_other_rows_than_it_has():
+    with pytest.raises(ValueError, match="2 rows were read for 4 labels"):
+        find_copies([["a", "b"]], np.arange(4) % 2)
 
 
 @pytest.mark.parametrize("are_easy", [True, False])
@@ -183,6 +291,9 @@ def test_groups_of_one_row_only_turn_the_rule_off(binary, scoring, is_given):
         lambda X: pd.DataFrame(X).add_prefix("x").assign(id=[f"r{n}" for n in range(len(X))]),
         lambda X: pd.DataFrame(X).add_prefix("x").assign(at=pd.date_range("2020", periods=len(X))),
         lambda X: pl.DataFrame(X).with_columns(id=pl.int_range(len(X))),
+        lambda X: pl.DataFrame(X).with_columns(id=pl.int_range(len(X)).cast(pl.Date)),
+        lambda X: pd.DataFrame(X).add_prefix("x").assign(id=np.arange(len(X), dtype=float)),
+        lambda X: [[*row, UUID(int=n)] for n, row in enumerate(X.tolist())],
     ],
 )
 def test_a_column_that_numbers_the_rows_does_not_hide_copies(binary, number):
@@ -198,7 +309,7 @@ def test_a_column_that_numbers_the_rows_does_not_hide_copies(binary, number):
     assert_withheld(lambda: selector.fit(table[:400], y, **given), "look like copies")
 
 
-def test_real_features_that_differ_in_every_row_are_not_taken_for_serial_numbers():
+def test_real_features_that_differ_in_every_row_are_not_taken_for_ids():
     y = np.arange(400) % 2
     amounts = np.column_stack([np.arange(400) * 37, y])
     texts = pd.DataFrame({"text": [f"note {n}" for n in range(400)], "shop": np.arange(400) % 100})

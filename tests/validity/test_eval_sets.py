@@ -1,19 +1,24 @@
 """Validation rows in a fit parameter."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
+from marginselect._inputs.data import check_data
+from marginselect._inputs.folds import Fold
+from marginselect._validity.review import find_flaw
 from tests.support import XGBClassifier, available, select
 
 from .withheld import assert_certified, assert_withheld
 
 
 class Watches(GaussianNB):
-    def fit(self, X, y, eval_set=None, validation_data=None):
+    def fit(self, X, y, eval_set=None, validation_data=None, X_val=None):
         return super().fit(X, y)
 
 
@@ -64,8 +69,34 @@ def test_a_preprocessor_that_is_given_the_validation_rows(binary):
     assert_withheld(lambda: selector.fit(*binary, preprocessor__eval_set=[binary]), "eval_set")
 
 
+def test_a_preprocessor_in_a_pipeline_that_is_not_taken_apart(binary):
+    X, y = binary
+    candidate = make_pipeline(StandardScaler(), Watches())
+    selector = select([("model", candidate)], preprocessor=WatchingScaler())
+    params = {"preprocessor__eval_set": [binary], "model__watches__X_val": X[:10] + 1}
+    assert_withheld(lambda: selector.fit(X, y, **params), "'preprocessor__eval_set' holds")
+
+
 def test_a_container_that_only_the_candidate_reads(binary):
-    assert_certified(select(Watches()).fit(*binary, eval_set=object()))
+    selector = select(Watches())
+    assert_withheld(lambda: selector.fit(*binary, eval_set=object()), "could not be checked")
+    assert_certified(selector.fit(*binary, eval_set=None))
+
+
+def test_a_date_far_away_does_not_hide_the_validation_rows(binary):
+    X = pd.DataFrame({"x": binary[0][:, 0], "until": np.datetime64("9999-12-31", "s")})
+    selector = select(Watches(), preprocessor=FunctionTransformer(lambda X: X[["x"]]))
+    assert_withheld(lambda: selector.fit(X, binary[1], eval_set=[(X, binary[1])]), "holds valid")
+
+
+def test_every_fold_that_is_asked_about_is_judged(binary):
+    X, y = binary
+    data = check_data(X, y).with_metadata({"eval_set": [(X[:200], y[:200])]}, (), ["eval_set"])
+    candidates = [SimpleNamespace(estimator=Watches(), route={"eval_set": "eval_set"}, parts=[])]
+    halves = np.arange(200), np.arange(200, 400)
+    folds = [Fold(0, *data.rows.split(*halves[::-1])), Fold(1, *data.rows.split(*halves))]
+    assert find_flaw(candidates, data, folds[-1:], cv=2) is None
+    assert "holds validation rows" in find_flaw(candidates, data, folds, cv=2)
 
 
 def test_a_booster_may_monitor_the_validation_rows_but_not_stop_on_them(binary):

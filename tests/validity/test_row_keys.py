@@ -4,6 +4,7 @@ import datetime
 import decimal
 import threading
 import tracemalloc
+from dataclasses import dataclass
 from types import SimpleNamespace
 
 import numpy as np
@@ -72,7 +73,24 @@ def test_repeated_and_explicit_zero_entries_of_a_sparse_matrix():
     assert matrix.nnz == 3
 
 
-LOCK = threading.Lock()
+class Tensor:
+    """Hashed by identity, as PyTorch's are."""
+
+    def __init__(self, *values):
+        self.values = values
+
+    def __array__(self, dtype=None, copy=None):
+        return np.array(self.values)
+
+
+class Plain:
+    def __init__(self, value):
+        self.value = value
+
+
+@dataclass(frozen=True)
+class Holder:
+    part: Plain
 
 
 @pytest.mark.parametrize(
@@ -96,7 +114,11 @@ LOCK = threading.Lock()
         (datetime.date(2020, 1, 1), datetime.date(2020, 1, 1), datetime.date(2020, 1, 2)),
         (pd.NA, pd.NA, pd.NaT),
         (SimpleNamespace(a=[1]), SimpleNamespace(a=[1]), SimpleNamespace(a=[2])),
-        (LOCK, LOCK, threading.Lock()),
+        (Plain(1), Plain(1), Plain(2)),
+        (Holder(Plain(1)), Holder(Plain(1)), Holder(Plain(2))),
+        (Tensor(1, 2), Tensor(1, 2), Tensor(2, 1)),
+        (decimal.Decimal("nan"), decimal.Decimal("nan"), decimal.Decimal(0)),
+        (np.datetime64("NaT", "s"), np.datetime64("NaT", "s"), np.datetime64("9999-12-31")),
     ],
 )
 def test_odd_values_in_a_list_and_in_a_column(first, same, other):
@@ -124,6 +146,33 @@ def test_arrow_columns(values):
         keys = row_keys(X)
         assert keys[0] == keys[1]
         assert len(set(keys)) == 3
+
+
+def test_times_agree_in_every_unit():
+    days = np.array(["0001-01-01", "1969-12-31", "9999-12-31", "NaT"], dtype="M8[D]")
+    for values in days, days - days[1]:
+        for unit in "h", "s", "us":
+            finer = values.astype(f"{values.dtype.kind}8[{unit}]")
+            np.testing.assert_array_equal(row_keys(finer), row_keys(values))
+        assert len(set(row_keys(values))) == 4
+    assert len(set(row_keys(np.arange(-5, 5).astype("M8[ns]")))) == 10
+
+
+def test_a_number_keeps_its_key_beside_a_huge_one_and_as_a_decimal():
+    assert row_keys([3, 10**30])[0] == row_keys([decimal.Decimal(3)])[0] == row_keys([3.0])[0]
+
+
+def test_objects_of_a_local_class():
+    class Local(Plain):
+        pass
+
+    keys = row_keys([Local(1), Local(1), Local(2)])
+    assert keys[0] == keys[1] != keys[2]
+
+
+def test_values_that_have_only_an_identity_are_refused():
+    with pytest.raises(TypeError, match="lock"):
+        row_keys([threading.Lock()])
 
 
 def test_memory_does_not_grow_with_the_width():

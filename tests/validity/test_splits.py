@@ -1,21 +1,28 @@
 """Splits that cannot support a bound, and their sound neighbours."""
 
+from functools import partial
+from itertools import combinations_with_replacement
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_iris
+from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import (
     GroupKFold,
     KFold,
     PredefinedSplit,
     RepeatedKFold,
+    RepeatedStratifiedKFold,
     ShuffleSplit,
+    StratifiedGroupKFold,
     StratifiedKFold,
     StratifiedShuffleSplit,
     TimeSeriesSplit,
 )
 from sklearn.naive_bayes import GaussianNB
 
+from marginselect._validity.splits import split_flaw
 from tests.support import select
 
 from .withheld import assert_certified, assert_withheld
@@ -85,6 +92,59 @@ def test_stratified_rounding_that_leaves_small_classes_out():
     small, whole = (StratifiedShuffleSplit(1, test_size=s, random_state=0) for s in (0.035, 0.2))
     assert_withheld(lambda: select(GaussianNB(), cv=small).fit(X, y), "rounds each class")
     assert_certified(select(GaussianNB(), cv=whole).fit(X, y))
+
+
+def of_sizes(sizes):
+    y = np.random.default_rng(0).permutation(np.repeat(np.arange(len(sizes)), sizes))
+    return np.random.default_rng(0).normal(size=(len(y), 1)), y
+
+
+SHUFFLED = {"shuffle": True, "random_state": 0}
+STRATIFIED = [
+    StratifiedKFold(5, **SHUFFLED),
+    RepeatedStratifiedKFold(n_splits=5, n_repeats=2, random_state=0),
+]
+
+
+@pytest.mark.filterwarnings("ignore:The least populated class")
+@pytest.mark.parametrize("is_listed", [False, True])
+@pytest.mark.parametrize("cv", STRATIFIED)
+def test_stratifying_many_tiny_classes(cv, is_listed):
+    def fit(sizes):
+        X, y = of_sizes(sizes)
+        return select(DummyClassifier(), cv=list(cv.split(X, y)) if is_listed else cv).fit(X, y)
+
+    for sizes in [3] * 998 + [6], 300 // np.arange(1, 1001) + 1:
+        assert_withheld(partial(fit, sizes), "many classes are tiny")
+    assert fit([10] * 300).certificate_.withheld is None
+
+
+@pytest.mark.filterwarnings("ignore:The least populated class")
+def test_stratifying_groups_of_many_tiny_classes():
+    def fit(cv, sizes):
+        X, y = of_sizes(sizes)
+        groups = np.repeat(np.arange(len(y)), 4)
+        return select(DummyClassifier(), cv=cv).fit(X[groups], y[groups], groups=groups)
+
+    stratified = StratifiedGroupKFold(5, **SHUFFLED)
+    assert_withheld(lambda: fit(stratified, [3] * 100), "many classes are tiny")
+    assert fit(stratified, [10] * 30).certificate_.withheld is None
+    assert fit(GroupKFold(5, **SHUFFLED), [3] * 100).certificate_.withheld is None
+
+
+@pytest.mark.filterwarnings("ignore:The least populated class")
+@pytest.mark.parametrize("n_splits", [2, 3, 5, 10])
+def test_one_or_two_rare_classes_may_be_stratified(n_splits):
+    for rare in combinations_with_replacement(range(1, 9), 2):
+        X, y = of_sizes([60, *rare])
+        cv = StratifiedKFold(n_splits, **SHUFFLED)
+        assert not any(split_flaw(cv, y, None, *split) for split in cv.split(X, y))
+
+
+def test_tiny_classes_may_be_split_at_random():
+    X, y = of_sizes([3] * 100)
+    splits = ShuffleSplit(300, test_size=0.2, random_state=0).split(X)
+    assert not any(split_flaw([], y, None, *split) for split in splits)
 
 
 def test_groups(binary):
