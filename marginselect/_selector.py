@@ -24,7 +24,7 @@ from ._inputs.folds import Pairs, Seed, Splitter
 from ._inputs.options import advise_on_grid_search_options, check_options
 from ._inputs.rows import Metadata, Rows
 from ._inputs.space import PREPROCESSOR, Listed, SearchSpace
-from ._labels import Labels
+from ._labels import Labels, as_array, as_given
 from ._model.recipe import Fitted
 from ._model.routing import routing_is_on
 from ._model.scorers import ScoringOption, make_scorers
@@ -37,8 +37,16 @@ from ._search.scoreboard import OuterStepFailed
 from ._search.search import SearchResult, search
 from ._stored import from_stored, to_stored
 from ._validity.candidates import refuse_unlabelled
-from ._validity.enclosure import Enclosure, around_candidates, around_clone, find_enclosure
-from ._validity.enclosure.adoption import Adoption
+from ._validity.enclosure import (
+    Enclosure,
+    StepsLeftAlone,
+    StepWatch,
+    around_candidates,
+    around_clone,
+    check_steps,
+    failure_flaw,
+    find_enclosure,
+)
 from ._validity.review import fold_flaw, suspected_copies
 from ._validity.vc import with_vc_bound
 from .bounds.arguments import Floats, Mask, Positions
@@ -182,6 +190,7 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
 
     _serving: Serving | None = None
     _nesting: Enclosure | None = None  # what a worker's call stack would not show
+    _step_watch: StepWatch | None = None  # on the steps that this selector put in its Pipeline
 
     @advise_on_grid_search_options
     def __init__(
@@ -262,16 +271,21 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
             goes to the estimator of that name, and any other key to all of them.
         """
         enclosure = find_enclosure(self, X, y, X_val, groups, params, self._nesting)
+        if self._step_watch is not None and enclosure.steps:
+            self._step_watch.begin_fit(self, enclosure.pipelines)
         metadata = passed({"sample_weight": sample_weight, "groups": groups, **params})
 
         problem = self._split(X, y, X_val, y_val, metadata, enclosure)
         try:
+            if enclosure.adoption is not None:
+                check_steps(enclosure.adoption.steps, problem.data.rows, problem.folds.certified)
             result = self._search(problem, enclosure)
-        except OuterStepFailed as failure:
+        except (StepsLeftAlone, OuterStepFailed) as stop:
+            flaw = str(stop) if isinstance(stop, StepsLeftAlone) else failure_flaw(*stop.args)
             problem = problem.without_outer_steps(X)
-            enclosure = replace(enclosure, adoption=None, flaw=Adoption.failure_flaw(*failure.args))
+            enclosure = replace(enclosure, adoption=None, flaw=flaw)
             result = self._search(problem, enclosure)
-        self._serve(problem, result, enclosure)
+        self._serve(problem, result, enclosure, y)
         return self
 
     def _split(
@@ -312,7 +326,9 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
             copies, flaw = suspected_copies(*rows, has_outer_steps=bool(enclosure.steps))
         return search(problem, dict(vars(self)), enclosure.n_settings, flaw, copies)
 
-    def _serve(self, problem: Problem, winner: SearchResult, enclosure: Enclosure) -> None:
+    def _serve(
+        self, problem: Problem, winner: SearchResult, enclosure: Enclosure, y: Features
+    ) -> None:
         board, train = winner.board, problem.folds.certified.train
         certificate = with_vc_bound(
             winner.certificate, winner.fitted, problem.data, train, enclosure.steps
@@ -328,13 +344,15 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
             if winner.fitted.outer_steps:  # the Pipeline's own will be those of the refit
                 validated = make_pipeline(*winner.fitted.outer_steps, validated)
         fitted |= self._serving_attributes(problem, served)
+        fitted["classes_"] = as_given(fitted["classes_"], y)
         fitted["validated_estimator_"] = validated
         if enclosure.adoption is not None:
-            enclosure.adoption.hand_back(served.outer_steps)
+            sample = problem.folds.certified.validation.subset(np.arange(1)).features()
+            fitted["_step_watch"] = enclosure.adoption.install(served.outer_steps, sample)
 
         # One assignment, so that an interruption cannot leave old and new results side by side.
         # It comes before the warnings, which a filter may turn into errors.
-        stale = (*FEATURE_ATTRIBUTES, "best_score_", "refit_time_", "_nesting")
+        stale = (*FEATURE_ATTRIBUTES, "best_score_", "refit_time_", "_nesting", "_step_watch")
         self.__dict__ = {k: v for k, v in vars(self).items() if k not in stale} | fitted
         board.warn_of_failures()
         board.warn_of_broken_rules()
@@ -362,7 +380,7 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
 
     def predict(self, X: Features) -> Labels:
         """Class labels from `best_estimator_`."""
-        return self._respond("predict", X)
+        return as_given(self._respond("predict", X), self.classes_)
 
     @available_if(_offers("predict_proba"))
     def predict_proba(self, X: Features) -> Floats:
@@ -395,16 +413,20 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
         rows = Rows(X, as_target(y, "y"), per_row=metadata)
         typical = typical_estimators(self._space) if routing_is_on() else []
         scorers = make_scorers(self.scoring, next(iter(typical), None))
-        return score_served(self.best_estimator_, rows, self.classes_, scorers, self.refit)
+        return score_served(
+            self.best_estimator_, rows, as_array(self.classes_), scorers, self.refit
+        )
 
     def _respond(self, method: str, X: Features) -> np.ndarray:
         serving = self._fitted_serving()
         X = serving.inputs(X, vars(self).get("n_features_in_"))
-        return serving.respond(self.best_estimator_, method, X, self.classes_)
+        return serving.respond(self.best_estimator_, method, X, as_array(self.classes_))
 
     def _fitted_serving(self) -> Serving:
         if self._serving is None:  # check_is_fitted would add 10% to a quick predict
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call 'fit' first.")
+        if self._step_watch is not None:
+            self._step_watch.check()
         return self._serving
 
     def _refuse_unrequested(self, method: str, metadata: Metadata) -> None:

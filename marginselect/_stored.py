@@ -1,17 +1,19 @@
 """The stored form of a selector, and the migrations that bring older ones up to it.
 
-A pickle holds the selector's attributes, its `Serving` as a plain dict, and the `FORMAT` number.
-The only classes of ours that it names are the selector and the certificate.
+A pickle holds the selector's attributes, its `Serving` and `StepWatch` as plain dicts, and the
+`FORMAT` number. The only classes of ours that it names are the selector and the certificate.
 """
 
 import numpy as np
 
 from ._inputs.estimators import Params
 from ._model.serving import Serving
+from ._validity.enclosure import StepWatch
 
-FORMAT = 2  # 0.1.0 wrote no number; its format is 1
+FORMAT = 3  # 0.2.0 wrote 2. 0.1.0 wrote no number; its format is 1
 
-_ADDED_IN_2 = {
+# What a selector that was stored without them gets: every one, and a fitted one.
+_LATER_PARAMETERS: Params = {
     "n_iter": None,
     "require": None,
     "race": False,
@@ -20,6 +22,9 @@ _ADDED_IN_2 = {
     "checkpoint": None,
     "return_train_score": False,
 }
+_LATER_ATTRIBUTES: Params = {
+    "multimetric_": False,
+}
 _SERVING_IN_1 = ("model_classes", "methods", "kernel_columns", "guards_input", "traits")
 
 
@@ -27,6 +32,8 @@ def to_stored(attributes: Params) -> Params:
     state = {**attributes, "_format": FORMAT}
     if "_serving" in state:
         state["_serving"] = dict(vars(state["_serving"]))
+    if "_step_watch" in state:
+        state["_step_watch"] = state["_step_watch"].stored()
     return state
 
 
@@ -35,19 +42,22 @@ def from_stored(stored: Params) -> Params:
     version = state.pop("_format", 1)
     if version > FORMAT:
         raise ValueError("This selector was stored by a later marginselect. Upgrade to open it.")
+    if version < FORMAT:
+        state = _LATER_PARAMETERS | state
+    if "best_estimator_" not in state:
+        return state
+    if version < FORMAT:
+        state = _LATER_ATTRIBUTES | state
     if version == 1:
         state = _from_format_1(state)
-    if "_serving" in state:
-        state["_serving"] = Serving(**state["_serving"])
+    state["_serving"] = Serving(**state["_serving"])
+    if "_step_watch" in state:
+        state["_step_watch"] = StepWatch(**state["_step_watch"])
     return state
 
 
 def _from_format_1(state: Params) -> Params:
-    state = _ADDED_IN_2 | state
-    if "best_estimator_" not in state:
-        return state
     state["_serving"] = {name: state.pop(f"_{name}") for name in _SERVING_IN_1}
-    state["multimetric_"] = False
 
     # 0.1.0 certified one of two errors whatever the scorer was, so only these scores have a bound.
     certificate = state["certificate_"]

@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from marginselect import Certificate, certify
 from tests.support import Threshold, select
@@ -48,8 +50,9 @@ def test_the_caveats_of_a_stored_selector_survive():
 
 
 def test_a_pickle_names_only_the_two_lasting_classes(binary):
-    selector = select([select(), Threshold()], scoring=["f1", "accuracy"]).fit(*binary)
-    texts = {text for _, text, _ in pickletools.genops(pickle.dumps(selector))}
+    selector = select([select(), Threshold()], scoring=["f1", "accuracy"])
+    fitted = selector.fit(*binary), make_pipeline(StandardScaler(), select()).fit(*binary)
+    texts = [text for _, text, _ in pickletools.genops(pickle.dumps(fitted))]
     ours = {text for text in texts if str(text).startswith("marginselect")}
     assert ours == {"marginselect._selector", "marginselect._certificate"}
 

@@ -94,7 +94,6 @@ LAYOUTS = [
     lambda steps, last, memory: make_pipeline(
         steps[0], make_pipeline("passthrough", *steps[1:], last, memory=memory), memory=memory
     ),
-    lambda steps, last, memory: make_resampling_pipeline(*steps, last, memory=memory),
 ]
 
 
@@ -151,25 +150,34 @@ def test_any_container_and_any_step(step, rows):
     assert_same_result(pipeline, pipeline[-1], select(preprocessor=step).fit(rows, y), rows)
 
 
-def test_the_objects_that_the_user_holds_agree_with_the_pipeline():
+def test_the_pipeline_holds_fitted_copies_with_the_same_parameters():
     means, projection, scaler = ClassMeans(), GaussianRandomProjection(2), StandardScaler()
-    elsewhere = MinMaxScaler().fit(X[:5])
     twice = MinMaxScaler()
-    columns = make_column_transformer((elsewhere, [0, 1]), (twice, [2]), (twice, [3]))
-    union = make_union(make_pipeline(means, projection), columns)
-    pipeline = make_pipeline(scaler, union, select(LogisticRegression()))
-    before = pipeline.get_params()
-    train = pipeline.fit(X, y)[-1].train_indices_
+    columns = make_column_transformer((TargetEncoder(), [0]), (twice, [2]), (twice, [3]))
+    inner = make_pipeline(scaler, make_union(make_pipeline(means, projection), columns))
+    pipeline = make_pipeline(inner, select(LogisticRegression()))
+    before = repr(pipeline.get_params())
+    held = pipeline.fit(X, y)[-1].validation_indices_
 
-    assert scaler.n_samples_seen_ == len(train)
-    np.testing.assert_allclose(means.centre, scaler.transform(X[train])[y[train] == 1].mean(axis=0))
-    assert elsewhere.n_samples_seen_ == 5
-    after = pipeline.get_params()
-    np.testing.assert_equal(after, before)
-    assert projection.random_state is None
-    held = pipeline[-1].validation_indices_
+    assert (inner[0], scaler.n_samples_seen_, pipeline[0][0].n_samples_seen_) == (scaler, 160, 120)
+    np.testing.assert_allclose(means.centre, scaler.transform(X)[y == 1].mean(axis=0))
+    assert repr(pipeline.get_params()) == before
     for model in pipeline, pickle.loads(pickle.dumps(pipeline)):
         assert model.score(X[held], y[held]) == pipeline[-1].best_score_
+
+
+@pytest.mark.parametrize("step", STEPS, ids=lambda step: type(step).__name__)
+def test_a_second_fit_owes_nothing_to_the_first(step):
+    pipeline = make_pipeline(clone(step), select()).fit(X[:99], y[:99])
+    pipeline[-1].set_params(random_state=1)
+    reference = select(preprocessor=step, random_state=1).fit(X, y)
+    assert_same_result(pipeline.fit(X, y), pipeline[-1], reference)
+
+
+@pytest.mark.resampling
+def test_a_pipeline_of_imbalanced_learn_without_a_resampler():
+    pipeline = make_resampling_pipeline(PCA(3), select()).fit(X, y)
+    assert_same_result(pipeline, pipeline[-1], select(preprocessor=PCA(3)).fit(X, y))
 
 
 def test_with_refit_the_certified_model_keeps_its_own_steps():
@@ -217,7 +225,8 @@ def test_fit_parameters_reach_the_steps_that_the_pipeline_gave_them_to(routed, r
         request.getfixturevalue("routing")
         weighted.set_fit_request(sample_weight="mass")
         params = {"mass": weights}
-    train = Pipeline(steps).fit(X, y, **params)[-1].train_indices_
+    pipeline = Pipeline(steps).fit(X, y, **params)
+    weighted, plain, train = pipeline[0][0], pipeline[1], pipeline[-1].train_indices_
     np.testing.assert_allclose(weighted.mean_, np.average(X[train], 0, weights[train]))
     np.testing.assert_allclose(plain.mean_, weighted.transform(X[train]).mean(axis=0))
 
@@ -255,6 +264,8 @@ def test_a_selector_among_the_candidates_adopts_the_outer_ones_preprocessor():
 
 def test_a_fit_that_fails_leaves_the_steps_as_the_pipeline_fitted_them():
     scaler = StandardScaler()
-    with pytest.raises(ValueError, match="C"):
-        make_pipeline(scaler, select(LogisticRegression(C=-1), error_score="raise")).fit(X, y)
+    with pytest.raises(ValueError, match="max_iter"):
+        make_pipeline(scaler, select(LogisticRegression(max_iter=-1), error_score="raise")).fit(
+            X, y
+        )
     assert scaler.n_samples_seen_ == 160

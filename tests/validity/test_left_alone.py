@@ -128,7 +128,7 @@ def test_a_step_may_write_to_the_output_of_another():
 
 def test_a_step_that_looks_at_neighbouring_rows():
     lags = FunctionTransformer(lambda rows: np.c_[rows, np.roll(rows, 1, axis=0)])
-    assert_left_alone([lags], "order of the rows")
+    assert_left_alone([lags], "with the other rows")
 
 
 @pytest.mark.parametrize("sparse_output", [False, True])
@@ -143,12 +143,11 @@ def test_rounding_that_depends_on_position_is_not_an_order(sparse_output):
 @pytest.mark.parametrize(
     "functions",
     [
-        [lambda rows: rows + np.random.default_rng().normal(scale=0.01, size=rows.shape)],
         [lambda rows: (rows, rows), lambda pair: pair[0] + pair[1]],
         [sparse.coo_matrix, lambda matrix: matrix.toarray()],
     ],
 )
-def test_noise_and_odd_containers_between_steps_are_no_obstacle(functions):
+def test_odd_containers_between_steps_are_no_obstacle(functions):
     assert_certified(make_pipeline(*map(FunctionTransformer, functions), select()).fit(X, y)[-1])
 
 
@@ -207,14 +206,7 @@ def test_a_step_with_slots():
     class Slotted(StandardScaler):
         __slots__ = ("mean_",)
 
-    assert_left_alone([Slotted()], "state cannot be replaced")
-
-
-def test_one_object_fitted_in_two_places():
-    scaler = StandardScaler()
-    pipeline = make_pipeline(scaler, make_union(make_pipeline(PCA(), scaler)), select())
-    assert_withheld(lambda: pipeline.fit(X, y)[-1], "two places")
-    assert scaler.n_samples_seen_ == 160
+    assert_left_alone([Slotted()], "__slots__")
 
 
 def test_precomputed_kernels():
@@ -229,6 +221,7 @@ def test_rows_that_cannot_be_split():
     assert_left_alone([stack], "cannot be split", lambda: dict(enumerate(X.T)))
 
 
+@pytest.mark.resampling
 def test_a_resampler():
     pipeline = make_resampling_pipeline(StandardScaler(), SMOTE(), select())
     assert_withheld(lambda: pipeline.fit(X[:150], y[:150])[-1], "inside each candidate")
@@ -333,7 +326,28 @@ def test_with_validation_rows_of_your_own_nothing_is_fitted_again(routing):
             Pipeline(steps, transform_input=transform_input).fit(X[:100], y[:100], **given)
 
 
-def test_untransformed_validation_rows_without_routing():
-    pipeline = Pipeline([("scale", StandardScaler()), ("select", select())])
-    with pytest.raises(ValueError, match="transform_input"):
-        pipeline.fit(X[:100], y[:100], select__X_val=X[100:], select__y_val=y[100:])
+def test_validation_rows_of_your_own_without_routing():
+    given = {"select__X_val": X[100:], "select__y_val": y[100:]}
+    steps = [("choose", SelectKBest(k=3)), ("select", select(LINEAR))]
+    with pytest.raises(ValueError, match="X_val has not been through"):
+        Pipeline(steps, transform_input=None).fit(X[:100], y[:100], **given)
+    nested = Pipeline([("scale", StandardScaler()), ("inner", Pipeline(steps[1:]))])
+    with pytest.raises(ValueError, match="X_val has not been through"):
+        nested.fit(X[:100], y[:100], **{f"inner__{key}": rows for key, rows in given.items()})
+
+    pipeline = Pipeline(steps)
+    if pipeline.transform_input is None:
+        pytest.skip("scikit-learn 1.9 transforms X_val only with routing")
+    inside = select(LINEAR, preprocessor=SelectKBest(k=3))
+    inside.fit(X[:100], y[:100], X_val=X[100:], y_val=y[100:])
+    assert pipeline.fit(X[:100], y[:100], **given)[-1].risk_bound_ == inside.risk_bound_ < 1
+    np.testing.assert_array_equal(pipeline.predict_proba(X), inside.predict_proba(X))
+
+
+def test_validation_rows_under_an_alias(routing):
+    """A Pipeline looks up `transform_input` by the name that the step receives."""
+    steps = [("scale", StandardScaler()), ("select", select().set_fit_request(X_val="held"))]
+    given = {"held": X[100:], "y_val": y[100:]}
+    assert_certified(Pipeline(steps, transform_input=["X_val"]).fit(X[:100], y[:100], **given)[-1])
+    with pytest.raises(ValueError, match="X_val has not been through"):
+        Pipeline(steps, transform_input=["held"]).fit(X[:100], y[:100], **given)

@@ -1,10 +1,11 @@
 """Taking the steps before the selector in a Pipeline as its own preprocessor.
 
 The Pipeline has fitted them on all rows. The selector fits clones without the validation rows and
-hands their state back. Wherever that could give a worse model, the Pipeline is left alone.
+puts those in their place. Wherever that could give a worse model, the Pipeline is left alone.
 """
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import cast
 
@@ -13,18 +14,21 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object, process_routing
 
-from ..._inputs.estimators import Estimator, Features, Params, is_active, parts, steps_of, tags_of
+from ..._inputs.estimators import (
+    Estimator,
+    Features,
+    Params,
+    Transformer,
+    is_active,
+    parts,
+    steps_of,
+    tags_of,
+)
 from ..._inputs.rows import count_rows
 from ..candidates import is_frozen
 from .stack import Call
-from .state import fitted_twice, has_hidden_state, take_state
-from .step_checks import check_steps, runs_foreign_code
-
-_AS_PREPROCESSOR = "Pass the steps to the selector as preprocessor= instead."
-
-
-class Doubt(Exception):
-    """Why the Pipeline must be left alone, with the fix."""
+from .step_checks import StepsLeftAlone, left_alone, runs_foreign_code
+from .watch import StepWatch
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,40 +41,37 @@ class Adoption:
         The rows that went into the first step.
     steps, params
         The user's own step objects, nested Pipelines flattened, and each one's fit parameters.
+    pipelines
+        The nested Pipelines that end in the selector, outermost first.
     """
 
     X: Features
     steps: Sequence[Estimator]
     params: Sequence[Params]
+    pipelines: Sequence[Pipeline]
 
-    def hand_back(self, fitted_steps: Sequence[Estimator]) -> None:
-        """Put the user's objects in the state of these clones, keeping their parameters."""
-        for own, fitted in zip(self.steps, fitted_steps, strict=True):
-            take_state(own, fitted)
-
-    @staticmethod
-    def failure_flaw(error: BaseException) -> str:
-        return (
-            "the steps before the selector in a Pipeline have seen the validation rows, and fail "
-            f"when they are fitted without them ({_describe(error)}). They would fail on new rows "
-            "too: make them accept what they have not seen, as handle_unknown='ignore' does for "
-            "an encoder."
-        )
-
-
-def saw_validation_rows(step: object, obstacle: str, fix: str = _AS_PREPROCESSOR) -> str:
-    return (
-        f"{type(step).__name__} comes before the selector in a Pipeline and has seen the "
-        f"validation rows, and {obstacle}. {fix}"
-    )
+    def install(self, fitted: Sequence[Transformer], sample: Features) -> StepWatch:
+        """Put these clones in the Pipelines in place of the user's steps, as `memory` does."""
+        for own, duplicate in zip(self.steps, fitted, strict=True):
+            _restore_seeds(own, duplicate)
+        remaining, installed = iter(fitted), []
+        for pipeline in self.pipelines:
+            earlier = [(name, _replaced(step, remaining)) for name, step in pipeline.steps[:-1]]
+            pipeline.steps = [*earlier, pipeline.steps[-1]]
+            installed += earlier
+        names = [(part, list(vars(part))) for part, _ in parts(installed)]
+        watch = StepWatch(names, pipelines=self.pipelines)
+        for step in fitted:
+            sample = step.transform(sample)
+        return watch.without_changed()
 
 
 def adopt(chain: list[Call], selector: Estimator, y: Features, params: Params) -> Adoption | None:
-    """The steps of these nested Pipelines, given innermost first. Raises `Doubt`."""
+    """The steps of these nested Pipelines, given innermost first. Raises `StepsLeftAlone`."""
+    pipelines = [cast(Pipeline, call.owner) for call in reversed(chain)]
     steps: list[Estimator] = []
     step_params: list[Params] = []
-    for call in reversed(chain):
-        pipeline = cast(Pipeline, call.owner)
+    for pipeline, call in zip(pipelines, reversed(chain), strict=True):
         for name, step in pipeline.steps[:-1]:
             if is_active(step):
                 _check_step(step)
@@ -78,41 +79,64 @@ def adopt(chain: list[Call], selector: Estimator, y: Features, params: Params) -
                 step_params += _route(pipeline, "fit", call.params, name)
     if not steps:
         return None
-    X = chain[-1].X
-    _check_rows(steps, X, y, selector)
-    _check_selector_params(steps[-1], params, chain)
-    repeated = fitted_twice(steps)
-    if repeated is not None:
-        obstacle = "the same object is fitted in two places"
-        raise Doubt(saw_validation_rows(repeated, obstacle, "Give each place its own object."))
-    finding = check_steps(steps, X, y)
-    if finding is not None:
-        raise Doubt(saw_validation_rows(*finding))
-    return Adoption(X, steps, step_params)
+    _check_rows(steps, chain[-1].X, y, selector)
+    transformed = {name for pipeline in pipelines for name in pipeline.transform_input or ()}
+    for name, value in params.items():
+        if name in transformed or _holds_features(name, value):
+            obstacle = f"the features in the fit parameter {name!r} depend on that fit"
+            raise left_alone(steps[-1], obstacle)
+    return Adoption(chain[-1].X, steps, step_params, pipelines)
+
+
+def failure_flaw(error: BaseException) -> str:
+    return (
+        "the steps before the selector in a Pipeline have seen the validation rows, and fail "
+        f"when they are fitted without them ({_describe(error)}). They would fail on new rows "
+        "too: make them accept what they have not seen, as handle_unknown='ignore' does for "
+        "an encoder."
+    )
+
+
+def _restore_seeds(own: Estimator, duplicate: Estimator) -> None:
+    """The search seeded the clone, which must not decide the seed of the Pipeline's next fit."""
+    seeded = duplicate.get_params()
+    for key, value in own.get_params().items():
+        if key.rpartition("__")[2] in ("random_state", "cv") and seeded.get(key, value) != value:
+            duplicate.set_params(**{key: value})
+
+
+def _replaced(step: Estimator, fitted: Iterator[Estimator]) -> Estimator:
+    if not is_active(step):
+        return step
+    if type(step) is not Pipeline:
+        return next(fitted)
+    nested = copy.copy(cast(Pipeline, step))
+    nested.steps = [(name, _replaced(inner, fitted)) for name, inner in nested.steps]
+    return nested
 
 
 def _check_step(step: Estimator) -> None:
     if hasattr(step, "fit_resample"):
         fix = "Put it inside each candidate, in an imbalanced-learn Pipeline."
-        raise Doubt(saw_validation_rows(step, "it has resampled them", fix))
+        raise left_alone(step, "it has resampled them", fix)
     try:
         clone(step)
     except Exception as error:
         fix = "Derive it from BaseEstimator, and store its constructor's arguments unchanged."
         obstacle = f"it cannot be cloned ({_describe(error)})"
-        raise Doubt(saw_validation_rows(step, obstacle, fix)) from error
+        raise left_alone(step, obstacle, fix) from error
     for part, params in parts(step):
         if is_frozen(part) or params.get("prefit"):
-            raise Doubt(
+            raise StepsLeftAlone(
                 "a frozen step comes before the selector in a Pipeline, and may have been fitted "
                 "on the validation rows. Pass rows it has never seen as X_val and y_val."
             )
-        if has_hidden_state(part):
-            raise Doubt(saw_validation_rows(part, "its fitted state cannot be replaced"))
+        if any(vars(base).get("__slots__") for base in type(part).__mro__):
+            raise left_alone(part, "its __slots__ hide what it has learned")
         for name in "copy", "copy_X", "copy_x":
             if not params.get(name, True):
                 obstacle = f"with {name}=False it may have overwritten them"
-                raise Doubt(saw_validation_rows(part, obstacle, f"Set {name}=True."))
+                raise left_alone(part, obstacle, f"Set {name}=True.")
 
 
 def _check_rows(steps: list[Estimator], X: Features, y: Features, selector: Estimator) -> None:
@@ -120,29 +144,18 @@ def _check_rows(steps: list[Estimator], X: Features, y: Features, selector: Esti
     if n_rows is None or n_rows != count_rows(y):
         obstacle = f"its input, a {type(X).__name__}, cannot be split into one row for each label"
         fix = "Give the Pipeline an array, a data frame or a list."
-        raise Doubt(saw_validation_rows(steps[0], obstacle, fix))
+        raise left_alone(steps[0], obstacle, fix)
     # A kernel that the user passes, or that their code computes, keeps a column for every row.
     is_square = getattr(X, "shape", None) == (n_rows, n_rows)
     is_passed = is_square and any(map(_is_pairwise, [*steps, selector]))
     if is_passed or (_is_pairwise(selector) and any(map(runs_foreign_code, steps))):
         obstacle = "the columns of a precomputed kernel stand for those rows too"
-        raise Doubt(saw_validation_rows(steps[0], obstacle))
+        raise left_alone(steps[0], obstacle)
 
 
 def _is_pairwise(estimator: Estimator) -> bool:
     tags = tags_of(estimator)
     return tags is not None and tags.input_tags.pairwise
-
-
-def _check_selector_params(step: Estimator, params: Params, chain: list[Call]) -> None:
-    """Features among the fit parameters match the steps as the Pipeline fitted them."""
-    names = [name for name, value in params.items() if _holds_features(name, value)]
-    for call in chain:
-        transformed = cast(Pipeline, call.owner).transform_input or ()
-        names += sorted(call.params.keys() & transformed)
-    if names:
-        obstacle = f"the features in the fit parameter {names[0]!r} depend on that fit"
-        raise Doubt(saw_validation_rows(step, obstacle))
 
 
 def _holds_features(name: str, value: object) -> bool:
@@ -158,11 +171,15 @@ def _holds_features(name: str, value: object) -> bool:
 def _route(pipeline: Pipeline, method: str, params: Params, name: str) -> list[Params]:
     """What `pipeline.method(**params)` passes to each of the steps that make up the named one."""
     step = pipeline.named_steps[name]
-    own = _params_of_step(pipeline, method, params, name)
+    own = params_of_step(pipeline, method, params, name)
     for key, value in own.items():
         if _holds_features(key, value) or key in (pipeline.transform_input or ()):
             obstacle = f"its fit parameter {key!r} holds features"
-            raise Doubt(saw_validation_rows(step, obstacle))
+            raise left_alone(step, obstacle)
+    routes = get_config()["enable_metadata_routing"]
+    if routes and get_routing_for_object(step).consumes("transform", params):
+        obstacle = "its transform takes metadata, which the selector cannot pass on"
+        raise left_alone(step, obstacle, "Pass unseen rows as X_val and y_val.")
     if type(step) is not Pipeline:
         return [own]
     routed = []
@@ -172,24 +189,13 @@ def _route(pipeline: Pipeline, method: str, params: Params, name: str) -> list[P
     return routed
 
 
-def _params_of_step(pipeline: Pipeline, method: str, params: Params, name: str) -> Params:
-    if not params:
-        return {}
-    if not get_config()["enable_metadata_routing"]:
-        own = {}
-        for key, value in params.items():
-            head, _, rest = key.partition("__")
-            if head == name:
-                own[rest] = value
-        return own
-    step = pipeline.named_steps[name]
-    if get_routing_for_object(step).consumes("transform", params):
-        obstacle = "its transform takes metadata, which the selector cannot pass on"
-        raise Doubt(saw_validation_rows(step, obstacle, "Pass unseen rows as X_val and y_val."))
-    routed = process_routing(pipeline, method, **params)[name]
-    if hasattr(step, "fit_transform"):
-        return dict(routed["fit_transform"])
-    return dict(routed["fit"])
+def params_of_step(pipeline: Pipeline, method: str, params: Params, name: str) -> Params:
+    """The fit parameters of one step, under the names by which it receives them."""
+    if params and get_config()["enable_metadata_routing"]:
+        routed = process_routing(pipeline, method, **params)[name]
+        return dict(routed.get("fit") or routed.get("fit_transform") or {})
+    own = [key for key in params if key.startswith(f"{name}__")]
+    return {key.removeprefix(f"{name}__"): params[key] for key in own}
 
 
 def _describe(error: BaseException) -> str:

@@ -4,12 +4,16 @@ scikit-learn gives an estimator no way to ask what is fitting it: its callback c
 experimental, holds names only, and misses most wrappers. The stack shows it, within one thread.
 """
 
+import dis
 import inspect
 from collections.abc import Iterator
 from dataclasses import dataclass
 from types import FrameType
 
-from ..._inputs.estimators import Features, Params
+from sklearn.base import BaseEstimator
+
+from ..._inputs.estimators import Features, Params, library
+from ..._inputs.rows import count_rows
 
 _FITTING = ("fit", "fit_transform", "fit_predict", "fit_resample")
 _CROSS_VALIDATING = (
@@ -23,7 +27,7 @@ _CROSS_VALIDATING = (
 
 @dataclass(frozen=True, eq=False)
 class Call:
-    """A public fitting method, or one of scikit-learn's cross-validation functions, under way.
+    """An estimator's method, or one of scikit-learn's cross-validation functions, under way.
 
     Attributes
     ----------
@@ -33,6 +37,9 @@ class Call:
         Its arguments of these names. `groups` is also looked for among the `params`.
     transformed
         What a Pipeline has handed to its last step; None while it fits an earlier one.
+    tables
+        The rows among the arguments, unless the method is scikit-learn's. An argument that the
+        method has overwritten is an empty table.
     """
 
     owner: object
@@ -41,6 +48,7 @@ class Call:
     groups: object
     params: Params
     transformed: object
+    tables: list[object]
 
 
 def calls_around(selector: object) -> list[Call]:
@@ -48,21 +56,20 @@ def calls_around(selector: object) -> list[Call]:
 
     They end at this package's own code: an outer selector answers for what is above it.
     """
-    calls = []
-    seen = {id(selector)}
+    calls: dict[int, Call] = {}
     for frame in _frames_above(selector):
-        name = frame.f_code.co_name
-        package = _package(frame)
-        if package == "marginselect":
+        name, owner = frame.f_code.co_name, frame.f_locals.get("self")
+        if _package(frame) == "marginselect":
             break
-        if name in _FITTING:
-            owner = frame.f_locals.get("self")
-            if owner is not None and id(owner) not in seen:
-                seen.add(id(owner))
-                calls.append(_read(frame, owner))
-        elif name in _CROSS_VALIDATING and package == "sklearn":
-            calls.append(_read(frame, None))
-    return calls
+        if name in _CROSS_VALIDATING and _package(frame) == "sklearn":
+            calls[id(frame)] = _read(frame, None)
+        elif owner is not None and owner is not selector:
+            known = calls.get(id(owner))
+            # Other libraries fit in methods of any name. The outermost has the user's arguments.
+            is_foreign = isinstance(owner, BaseEstimator) and library(owner) != "sklearn"
+            if (name in _FITTING or is_foreign) and (known is None or known.name not in _FITTING):
+                calls[id(owner)] = _read(frame, owner)
+    return list(calls.values())
 
 
 def has_hidden_wrapper(selector: object) -> bool:
@@ -128,4 +135,30 @@ def _read(frame: FrameType, owner: object) -> Call:
         groups = params.get("groups")
     # This name is no public argument. Without it, Pipelines are left alone.
     transformed = variables.get("Xt")
-    return Call(owner, frame.f_code.co_name, variables.get("X", ()), groups, params, transformed)
+    tables = [] if _package(frame) == "sklearn" else _argument_tables(frame)
+    name, X = frame.f_code.co_name, variables.get("X", ())
+    return Call(owner, name, X, groups, params, transformed, tables)
+
+
+def _argument_tables(frame: FrameType) -> list[object]:
+    stored = set()
+    for instruction in dis.get_instructions(frame.f_code):
+        if instruction.opname.startswith(("STORE_FAST", "STORE_DEREF")):
+            names = instruction.argval
+            names = [names] if isinstance(names, str) else names
+            stored.update(names[: instruction.opname.count("STORE")])  # the rest are loaded
+    arguments = inspect.getargvalues(frame)
+    tables = []
+    for name in filter(None, [*arguments.args, arguments.varargs, arguments.keywords]):
+        found = _tables_in(frame.f_locals.get(name))
+        tables += [()] if found and name in stored else found
+    return tables
+
+
+def _tables_in(value: object) -> list[object]:
+    """Looks into `*args`, `**kwargs` and a dict of named inputs."""
+    if isinstance(value, dict):
+        value = tuple(value.values())
+    if isinstance(value, tuple):
+        return [table for item in value for table in _tables_in(item)]
+    return [value] if count_rows(value) else []

@@ -1,13 +1,10 @@
-"""Trying users' own steps on a few rows, to see whether a second fit can be trusted.
-
-A step that writes to its input has already changed the rows that the second fit would read. One
-that looks at neighbouring rows, such as a lag, gives nonsense on a shuffled split.
-"""
+"""Evidence that the steps before the selector can be cloned and fitted on a split of the rows."""
 
 import copy
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
-from typing import NamedTuple, cast
+from typing import cast
 
 import narwhals.dependencies as frames
 import numpy as np
@@ -15,106 +12,124 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.utils import indexable
 
-from ..._inputs.estimators import Estimator, Features, Transformer, library, parts
-from ..._inputs.rows import count_rows
+from ..._inputs.estimators import Estimator, Features, Transformer, fingerprint, library, parts
+from ..._inputs.folds import Fold
+from ..._inputs.rows import Rows, count_rows
 from ..._private import read_only_frame, take
 from ...bounds.arguments import Positions
 from ..row_keys import row_keys
 
-_N_NEIGHBOURS = 50  # the first rows, which show a lag
-_N_SCATTERED = 150
+_TRIAL_ROWS = 1000
 _ROUNDING = 1e-4
+_AS_PREPROCESSOR = "Pass the steps to the selector as preprocessor= instead."
+_WRITES = "it has written to them", "Make it work on a copy of its input, or use preprocessor=."
+_READS_OTHER_ROWS = (
+    "its output for a row changes with the other rows, or by chance",
+    "If it computes lags or windows, compute them before the Pipeline and pass independent "
+    "series as groups. Otherwise pass the steps as preprocessor=.",
+)
 
 
-class Finding(NamedTuple):
-    step: Estimator
-    obstacle: str
-    fix: str
+class StepsLeftAlone(Exception):
+    """Why the selector must not fit the steps again, with the fix."""
 
 
-def check_steps(steps: Sequence[Estimator], X: Features, y: Features) -> Finding | None:
-    """The first of these fitted steps that must not be fitted again; None if all may be."""
+def saw_validation_rows(step: object, obstacle: str, fix: str = _AS_PREPROCESSOR) -> str:
+    return (
+        f"{type(step).__name__} comes before the selector in a Pipeline and has seen the "
+        f"validation rows, and {obstacle}. {fix}"
+    )
+
+
+def left_alone(step: object, obstacle: str, fix: str = _AS_PREPROCESSOR) -> StepsLeftAlone:
+    return StepsLeftAlone(saw_validation_rows(step, obstacle, fix))
+
+
+def check_steps(steps: Sequence[Estimator], data: Rows, fold: Fold) -> None:
+    """Try these fitted steps on a copy of the data. Raises `StepsLeftAlone`."""
     steps = list(steps)
-    while steps and not runs_foreign_code(steps[-1]):
+    while steps and not (runs_foreign_code(steps[-1]) or _lost_by_clone(steps[-1])):
         steps.pop()
     if not steps:
-        return None
-    n_rows = count_rows(X) or 0
-    scattered = np.random.default_rng(0).integers(n_rows, size=_N_SCATTERED)
-    positions = np.union1d(np.arange(min(n_rows, _N_NEIGHBOURS)), scattered)
+        return
+    X, y, validation = data.source, data.y, fold.validation.indices
+    trial = fold.train.indices[:: math.ceil(len(fold.train) / _TRIAL_ROWS)]
+    rows = given = _read_only_copy(X)
     step = steps[0]
     try:
-        original, labels = _cut(X, positions), _cut(y, positions)
-        rows = given = _guarded_copy(original)
         for step in steps:
+            _check_clone(step, rows, y, trial, is_input=rows is given)
             transform = cast(Transformer, step).transform
-            if rows is given and _writes_in_fit(step, rows, labels):
-                return _alters(step)
-            if runs_foreign_code(step) and _depends_on_order(transform, rows, len(positions)):
-                return Finding(
-                    step,
-                    "its output for a row changes with the order of the rows",
-                    "If it computes lags or windows, compute them before the Pipeline and pass "
-                    "independent series as groups. Otherwise pass the steps as preprocessor=.",
-                )
+            is_checked = runs_foreign_code(step) and count_rows(rows) == len(y)
+            alone = transform(_cut(rows, validation)) if is_checked else None
             rows = transform(rows)
-            if not _same_values(given, original):
-                return _alters(step)
+            if not _same_values(given, X):
+                raise left_alone(step, *_WRITES)
+            # Two steps may pass something other than rows between them.
+            is_checked = is_checked and count_rows(rows) == len(y)
+            if is_checked and not _alike(_cut(rows, validation), alone):
+                raise left_alone(step, *_READS_OTHER_ROWS)
+    except StepsLeftAlone:
+        raise
     except Exception as error:
         if _is_refused_write(error):
-            return _alters(step)
-        return Finding(
-            step,
-            f"it raises {type(error).__name__} when it transforms some of its rows again",
-            "Make it work on any rows, and on a copy of them if it writes to its input.",
-        )
-    return None
-
-
-def _alters(step: Estimator) -> Finding:
-    fix = "Make it work on a copy of its input, or pass the steps to the selector as preprocessor=."
-    return Finding(step, "it has written to them", fix)
+            raise left_alone(step, *_WRITES) from error
+        obstacle = f"trying it on its rows again raises {type(error).__name__}"
+        fix = "Make it work on any rows, and on a copy of them if it writes to its input."
+        raise left_alone(step, obstacle, fix) from error
 
 
 def runs_foreign_code(step: Estimator) -> bool:
     """Whether it holds a function, or an estimator that is not scikit-learn's own."""
     for part, params in parts(step):
-        if library(part) != "sklearn":
+        functions = [own for own in params.values() if callable(own) and not isinstance(own, type)]
+        if any(library(own) != "sklearn" for own in [part, *functions]):
             return True
-        for value in params.values():
-            if callable(value) and not isinstance(value, type):
-                return True
     return False
 
 
-def _writes_in_fit(step: Estimator, rows: Features, labels: Features) -> bool:
-    """A step may fail on so few rows for reasons of its own, which prove nothing."""
-    if all(library(part) == "sklearn" for part, _ in parts(step)):
-        return False
-    given = _guarded_copy(rows)
-    blank = clone(step)
+def _check_clone(
+    step: Estimator, rows: Features, y: Features, trial: Positions, is_input: bool
+) -> None:
+    """What `clone` drops must be fitted state, which a trial fit of the clone brings back."""
+    lost = _lost_by_clone(step)
+    if not lost and all(library(part) == "sklearn" for part, _ in parts(step)):
+        return
+    blank, has_written = clone(step), False
     try:
-        getattr(blank, "fit_transform", blank.fit)(given, copy.deepcopy(labels))
-    except Exception as error:
-        if _is_refused_write(error):
-            return True
-    return not _same_values(given, rows)
+        given = _read_only_copy(_cut(rows, trial)) if is_input else _cut(rows, trial)
+        getattr(blank, "fit_transform", blank.fit)(given, _cut(y, trial))
+    except Exception as error:  # then it accounts for no attribute that it has not yet set
+        has_written = _is_refused_write(error)
+    else:
+        has_written = is_input and not _same_values(given, _cut(rows, trial))
+    if has_written and is_input:
+        raise left_alone(step, *_WRITES)
+    if lost := lost - _lost_by_clone(blank):
+        raise left_alone(
+            step,
+            f"a clone of it would lose {', '.join(sorted(lost))}",
+            "Keep its settings in constructor parameters that fit does not change, or pass it "
+            "unfitted as preprocessor=.",
+        )
 
 
-def _depends_on_order(
-    transform: Callable[[Features], Features], rows: Features, n_rows: int
-) -> bool:
-    """Two steps may pass something other than rows between them, and a step may add noise."""
-    if count_rows(rows) != n_rows:
-        return False
-    first = np.arange(min(n_rows, _N_NEIGHBOURS))
-    order = np.random.default_rng(0).permutation(first)
-    output = transform(_cut(rows, first))
-    if count_rows(output) != len(first):
-        return False
-    if _alike(_cut(output, order), transform(_cut(rows, order))):
-        return False
-    return _alike(output, transform(_cut(rows, first)))
+def _lost_by_clone(step: Estimator) -> set[str]:
+    """The attributes in which a clone differs, but for those named as fitted state."""
+    lost = set()
+    for part, params in parts(step):
+        own, blank = vars(part), vars(clone(part))
+        for name in own.keys() - params.keys():
+            if name.endswith("_") or (name.startswith("_") and library(part) == "sklearn"):
+                continue
+            if name not in blank or _settings(own[name]) != _settings(blank[name]):
+                lost.add(f"{type(part).__name__}.{name}")
+    return lost
+
+
+def _settings(value: object) -> Hashable:
+    """An estimator that a step builds for itself counts by its parameters, fitted or not."""
+    return fingerprint([clone(part) for part, _ in parts(value)] or value)
 
 
 def _cut(rows: Features, positions: Positions) -> Features:
@@ -122,7 +137,7 @@ def _cut(rows: Features, positions: Positions) -> Features:
     return copy.deepcopy(take(indexable(rows)[0], positions))
 
 
-def _guarded_copy(rows: Features) -> Features:
+def _read_only_copy(rows: Features) -> Features:
     """Refuses writes where it can: one that has been made before may change no value now."""
     rows = copy.deepcopy(rows)
     if isinstance(rows, np.ndarray):
@@ -136,19 +151,23 @@ def _is_refused_write(error: Exception) -> bool:
     return isinstance(error, ValueError) and "read-only" in str(error)
 
 
-def _same_values(rows: Features, original: Features) -> bool:
-    return np.array_equal(row_keys(rows), row_keys(original))
+def _same_values(rows: object, others: object) -> bool:
+    return np.array_equal(row_keys(rows), row_keys(others))
 
 
-def _alike(first: Features, second: Features) -> bool:
-    """Equal up to rounding, which in a matrix product depends on a row's position."""
+def _alike(first: Features, second: object) -> bool:
+    """Equal up to rounding, which in a matrix product depends on the number of rows."""
     if _same_values(first, second):
         return True
-    if sparse.issparse(first):
-        matrix = sparse.csr_array(first)
-        return bool(abs(matrix - sparse.csr_array(second)).max() <= _ROUNDING * abs(matrix).max())
-    with suppress(TypeError, ValueError):
-        one, other = np.asarray(first, dtype=float), np.asarray(second, dtype=float)
-        scale = np.abs(np.nan_to_num(one)).max(axis=0)
-        return bool(np.isclose(one, other, rtol=0, atol=_ROUNDING * scale, equal_nan=True).all())
+    with suppress(TypeError, ValueError):  # other shapes, or other values that are no numbers
+        if sparse.issparse(first):
+            matrix = sparse.csr_array(first)
+            return abs(matrix - sparse.csr_array(second)).max() <= _ROUNDING * abs(matrix).max()
+        for one, other in zip(np.asarray(first).T, np.asarray(second).T, strict=True):
+            if not _same_values(np.atleast_1d(one), np.atleast_1d(other)):
+                one, other = np.asarray(one, dtype=float), np.asarray(other, dtype=float)
+                tolerance = _ROUNDING * np.abs(np.nan_to_num(one, posinf=0, neginf=0)).max()
+                if not np.allclose(one, other, rtol=0, atol=tolerance, equal_nan=True):
+                    return False
+        return True
     return False

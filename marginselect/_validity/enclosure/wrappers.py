@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import cast
 
+import numpy as np
 from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier, StackingClassifier
 from sklearn.feature_selection import RFE
 from sklearn.model_selection import (
@@ -18,8 +19,10 @@ from sklearn.semi_supervised import SelfTrainingClassifier
 
 from ..._inputs.estimators import Estimator, Features, Params, is_active, library, steps_of
 from ..._private import BaseSearchCV
-from .adoption import Adoption, Doubt, adopt, saw_validation_rows
+from ..row_keys import row_keys
+from .adoption import Adoption, adopt, params_of_step
 from .stack import Call, calls_around, cross_validation_with_groups, has_hidden_wrapper
+from .step_checks import StepsLeftAlone, saw_validation_rows
 
 _CHOOSE_ROWS = (AdaBoostClassifier, BaggingClassifier, RFE, SelfTrainingClassifier)
 _MOVE_THRESHOLD = (FixedThresholdClassifier, TunedThresholdClassifierCV)
@@ -35,8 +38,8 @@ class Enclosure:
         How many selectors the enclosing searches choose among. They share delta.
     flaw
         Why no bound can hold here, with the fix; None if nothing is wrong.
-    steps
-        The steps before the selector in all enclosing Pipelines, in order.
+    pipelines, steps
+        The enclosing Pipelines, and their steps before the selector in order.
     adoption
         The steps that the selector should take as its preprocessor; None if there are none.
     groups_holder
@@ -45,6 +48,7 @@ class Enclosure:
 
     n_settings: int = 1
     flaw: str | None = None
+    pipelines: Sequence[Pipeline] = ()
     steps: Sequence[Estimator] = ()
     adoption: Adoption | None = None
     groups_holder: str | None = None
@@ -78,9 +82,11 @@ def find_enclosure(
                 flaws.append(_check_validation_rows(call, earlier, X_val))
             elif earlier and call not in chain:
                 flaws.append(_out_of_reach(call, earlier[-1], inner, selector))
+            X = call.X
         else:
             n_settings *= _count_settings(call.owner) or 1
             flaws.append(_wrapper_flaw(call.owner, inner) or _groups_flaw(call, groups))
+            flaws.append(_features_flaw(call, X))
         inner = call.owner
     if has_hidden_wrapper(selector):
         flaws.append(
@@ -95,9 +101,10 @@ def find_enclosure(
     if chain and X_val is None:
         try:
             adoption = adopt(chain, selector, y, params)
-        except Doubt as doubt:
-            flaws.insert(0, str(doubt))
-    return Enclosure(n_settings, next(filter(None, flaws), None), steps, adoption)
+        except StepsLeftAlone as reason:
+            flaws.insert(0, str(reason))
+    pipelines = [call.owner for call in calls if isinstance(call.owner, Pipeline)]
+    return Enclosure(n_settings, next(filter(None, flaws), None), pipelines, steps, adoption)
 
 
 def around_candidates(enclosure: Enclosure, n_candidates: int) -> Enclosure:
@@ -157,12 +164,13 @@ def _out_of_reach(call: Call, step: Estimator, inner: object, selector: Estimato
 
 def _check_validation_rows(call: Call, earlier: list[Estimator], X_val: Features) -> str | None:
     """`X_val` is unseen if the Pipeline was given it, and usable if the steps transformed it."""
-    transformed = set(cast(Pipeline, call.owner).transform_input or ())
+    pipeline = cast(Pipeline, call.owner)
+    transformed = set(pipeline.transform_input or ())
     carriers = set()
-    for name, value in call.params.items():
-        if value is X_val or name.rpartition("__")[2] == "X_val":
+    for name, value in params_of_step(pipeline, "fit", call.params, pipeline.steps[-1][0]).items():
+        if value is X_val or name in transformed or name.rpartition("__")[2] == "X_val":
             carriers.add(name)
-    if not carriers and transformed.isdisjoint(call.params):
+    if not carriers:
         return saw_validation_rows(earlier[-1], "X_val may have been cut from its output")
     if carriers - transformed and any(hasattr(step, "transform") for step in earlier):
         raise ValueError(
@@ -171,6 +179,26 @@ def _check_validation_rows(call: Call, earlier: list[Estimator], X_val: Features
             "True), or pass those steps to the selector as preprocessor=."
         )
     return None
+
+
+def _features_flaw(call: Call, X: Features) -> str | None:
+    """A wrapper may pass on any of the rows that it was given, but no features of its own."""
+    if not call.tables or any(_holds_rows(table, X) for table in call.tables):
+        return None
+    return (
+        f"the enclosing {type(call.owner).__name__} has replaced the features that it was given, "
+        "and may have read the validation rows to do so. Have it pass X on untouched, and give "
+        "its steps to the selector as preprocessor=."
+    )
+
+
+def _holds_rows(table: object, X: Features) -> bool:
+    if table is X:
+        return True
+    try:
+        return bool(np.isin(row_keys(X, rounded=True), row_keys(table, rounded=True)).all())
+    except Exception:  # rows that cannot be compared are not shown to be the same
+        return False
 
 
 def _count_settings(search: object) -> int | None:
