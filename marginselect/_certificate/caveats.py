@@ -18,6 +18,7 @@ def caveats(certificate: Certificate) -> list[str]:
             f"{units.observed(certificate, trivial_loss)}."
         )
     parts = units.reported(certificate)
+    said += _few_units(certificate)
     said += _classes(parts)
     said += _weighting(parts)
     said += dict.fromkeys(harmless(part.caveat) for part in parts if part.caveat)
@@ -32,6 +33,24 @@ def unbeaten_trivial_loss(certificate: Certificate) -> float | None:
     return trivial_loss
 
 
+def _few_units(certificate: Certificate) -> list[str]:
+    if certificate.n_validation >= _FEW_ROWS:
+        return []
+    unit = "group" if certificate.grouped else "row"
+    why = f"The bounds are wide because they rest on only {count(certificate.n_validation, unit)}"
+    if certificate.grouped:
+        why += ", and more rows in a group do not make up for that"
+    advice = f"Validate on more {unit}s"
+    if certificate.n_splits > 1:
+        advice = (
+            f"Only the last split is certified, so put more {unit}s in it, with fewer splits or "
+            "with validation_size=0.5 in place of cv"
+        )
+    return [
+        f"{why}. {advice}. Even with no mistake, it takes about 30 to prove an error under 10%."
+    ]
+
+
 def _classes(parts: list[Certificate]) -> list[str]:
     said = []
     unseen = [part for part in parts if part.n_unseen_classes]
@@ -42,7 +61,7 @@ def _classes(parts: list[Certificate]) -> list[str]:
             f"on {_titles(unseen)}."
         )
     rarest = min(part.rarest_class_rows or _FEW_ROWS for part in parts)
-    if rarest < _FEW_ROWS:
+    if rarest < _FEW_ROWS <= parts[0].n_rows:
         said.append(
             f"One class has only {count(rarest, 'validation row')}, which widens the bounds."
         )

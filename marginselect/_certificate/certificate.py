@@ -191,7 +191,10 @@ class Certificate:
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> Certificate:
-        """The certificate that `to_dict` made this record of, in this version or an earlier one."""
+        """The certificate that `to_dict` made this record of, in this version or an earlier one.
+
+        A damaged record raises ValueError.
+        """
         return records.from_record(record)
 
     def __getstate__(self) -> dict[str, object]:

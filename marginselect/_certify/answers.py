@@ -24,7 +24,7 @@ def observe_answers(
     y, classes = holdout.labels, holdout.classes
     screened = _screened_rows(holdout, sum(len(block.titles) for block in blocks))
     observations: list[np.ndarray] = []
-    for titles, answers in blocks:
+    for titles, answers, _ in blocks:
         if answers.ndim != 2:
             raise ValueError(f"{titles[0]} is a table, but this metric needs one label a row.")
         wrong = _mistakes(answers, y)

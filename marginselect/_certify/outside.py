@@ -20,8 +20,8 @@ from .._metrics import BALANCED_ERROR, ERROR, Holdout, Metric, grades, metric_fo
 from .._private import scorer_parts
 from ..bounds.arguments import check_delta
 from .answers import observe_answers, warn_of_possible_class
-from .scores import observe_scores
-from .tables import ByModel, check_rows, each_model, naming, read_outputs
+from .scores import check_not_classes, observe_scores
+from .tables import ByModel, check_rows, check_same_order, each_model, naming, read_outputs
 
 type MetricArgument = str | Callable[..., float]
 
@@ -78,17 +78,20 @@ def certify(
     """
     delta = check_delta(delta)
     y = as_labels(y_true, "y_true")
-    holdout = Holdout(y, _classes(y, labels), dependent_groups(groups, len(y)))
+    listed = _classes(y, labels)
+    holdout = Holdout(y, distinct(listed), dependent_groups(groups, len(y)))
     measure = _measure(metric, holdout)
     names, blocks = read_outputs(predictions, "predictions")
     position = _position(pick, names)
     check_rows(blocks, len(y), "y_true")
+    check_same_order(y_true=y_true, predictions=predictions, groups=groups)
     if measure.methods == ("predict",):
         observations = observe_answers(blocks, measure, holdout, declared=labels is not None)
     else:
+        check_not_classes(predictions, holdout.classes)
         parts = scorer_parts(metric)
         of_first_class = parts is not None and parts[2].get("pos_label") == holdout.classes[0]
-        observations = observe_scores(blocks, measure, holdout, of_first_class)
+        observations = observe_scores(blocks, measure, holdout, listed, of_first_class)
     certificate = issue(measure, holdout, observations, position, names, delta)
     if labels is None and measure.needs_all_classes:
         warn_of_possible_class(list(each_model(blocks))[certificate.best_index], holdout)
@@ -136,6 +139,7 @@ def certify_scores(
     position = _position(pick, names)
     n_items = len(blocks[0].values)
     check_rows(blocks, n_items, blocks[0].titles[0])
+    check_same_order(scores=scores, groups=groups)
     holdout = Holdout.unlabelled(n_items, dependent_groups(groups, n_items))
     observations = []
     for title, given in each_model(blocks):
@@ -150,14 +154,16 @@ def certify_scores(
 
 
 def _classes(y: Labels, labels: ArrayLike | None) -> Labels:
+    """The classes, in the order in which `labels` lists them."""
     present = distinct(y)
     if labels is None:
         if present.tolist() in ([0], [1]):  # the other class just has no row
             return np.array([0, 1], dtype=y.dtype)
         return present
     if isinstance(labels, Set):
-        labels = list(labels)
-    classes = distinct(as_labels(labels, "labels"))
+        return _classes(y, distinct(as_labels(list(labels), "labels")))
+    classes = as_labels(labels, "labels")
+    classes = classes[np.sort(np.unique(classes, return_index=True)[1])]
     undeclared = set(present.tolist()).difference(classes.tolist())
     if undeclared:
         raise ValueError(f"y_true has the class {min(undeclared)!r}, which is not in labels.")

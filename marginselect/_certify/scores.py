@@ -9,25 +9,52 @@ from .._labels import (
 )
 from .._metrics import Holdout, Metric, Observations
 from .._metrics.outputs import as_numbers
-from .tables import Block, each_model, naming
+from .columns import class_columns
+from .tables import Block, ByModel, column_names, naming
+
+_ROUNDING = 0.011  # two probabilities saved with two decimals may miss 1 by 0.01
 
 
 def observe_scores(
-    blocks: list[Block], measure: Metric, holdout: Holdout, of_first_class: bool
+    blocks: list[Block], measure: Metric, holdout: Holdout, listed: Labels, of_first_class: bool
 ) -> Observations:
-    y, classes = holdout.labels, holdout.classes
+    """`listed` has the classes in the order of unnamed columns."""
+    y, classes, method = holdout.labels, holdout.classes, measure.methods[0]
     observations = []
-    for title, scores in each_model(blocks):
-        scores = np.ascontiguousarray(scores)
-        _check_not_labels(scores, title, measure, classes)
-        is_one_of_two = scores.ndim == 1 and len(classes) == 2
-        with naming(title):
-            if is_one_of_two and of_first_class:
-                scores = 1 - as_numbers(scores)
-            observations.append(measure.observe(measure.methods[0], scores, y, classes))
-        if is_one_of_two:
-            _check_direction(as_numbers(scores), title, holdout, of_first_class)
+    for titles, values, names in blocks:
+        for title, given in zip(titles, values.swapaxes(0, 1), strict=True):
+            scores = np.ascontiguousarray(given)
+            _check_not_labels(scores, title, measure, classes)
+            is_one_of_two = scores.ndim == 1 and len(classes) == 2
+            with naming(title):
+                if scores.shape[1:] == classes.shape:
+                    scores = scores[:, class_columns(names, listed.tolist(), classes.tolist())]
+                    _check_pairs(as_numbers(scores))
+                elif is_one_of_two and of_first_class:
+                    scores = int(method == "predict_proba") - as_numbers(scores)
+                observations.append(measure.observe(method, scores, y, classes))
+            if is_one_of_two:
+                _check_direction(as_numbers(scores), title, holdout, of_first_class)
     return observations
+
+
+def check_not_classes(predictions: ByModel, classes: Labels) -> None:
+    names = sorted(map(str, column_names(predictions)))
+    is_numbered = set(names) == set(map(str, range(len(names))))  # as models may well be
+    if names == sorted(map(str, classes.tolist())) and not is_numbered:
+        raise ValueError(
+            "The columns of predictions are named as the classes, but each is read as a model. "
+            "Pass {'name': table} for one model's table, or give the models other names."
+        )
+
+
+def _check_pairs(table: np.ndarray) -> None:
+    """With two classes a metric reads one column, so the other must add nothing to it."""
+    if table.shape[1] == 2 and (np.abs(table.sum(axis=1) - 1) > _ROUNDING).any():
+        raise ValueError(
+            "Its two columns do not add up to 1, so they are not the classes' probabilities. If "
+            "they are logits, pass their softmax. Otherwise pass one score a row."
+        )
 
 
 def _check_not_labels(scores: np.ndarray, title: str, measure: Metric, classes: Labels) -> None:

@@ -1,12 +1,14 @@
 """Several models' outputs, read from a dict, a frame or an array."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from itertools import combinations
+from typing import Any, NamedTuple
 
 import narwhals as nw
 import numpy as np
+from narwhals.dependencies import is_pandas_like_dataframe, is_pandas_like_series
 from numpy.typing import ArrayLike
 
 from .._certificate.names import shorten
@@ -23,6 +25,7 @@ class Block(NamedTuple):
 
     titles: list[str]
     values: np.ndarray
+    columns: Sequence[object] = ()  # the names of the classes' columns, if they have any
 
 
 def read_outputs(outputs: ByModel, argument: str) -> tuple[list[str], list[Block]]:
@@ -44,13 +47,21 @@ def read_outputs(outputs: ByModel, argument: str) -> tuple[list[str], list[Block
         if values.ndim != 2 or values.shape[1] == 1:
             values = as_column(values, title)
         names.append(str(key))
-        blocks.append(Block([title], values[:, None]))
+        blocks.append(Block([title], values[:, None], column_names(output)))
     if not names:
         raise ValueError(f"{argument} holds no candidates.")
     ((name, times),) = Counter(names).most_common(1)
     if times > 1:
         raise ValueError(f"{argument} has duplicate names: {name!r}.")
     return names, blocks
+
+
+def column_names(output: object) -> Sequence[object]:
+    if is_pandas_like_dataframe(output):  # narwhals refuses repeated names
+        return list(output.columns)
+    if nw.dependencies.is_into_dataframe(output):
+        return nw.from_native(output).columns
+    return ()
 
 
 def _read_array(table: np.ndarray, argument: str) -> tuple[list[str], list[Block]]:
@@ -67,17 +78,47 @@ def _read_array(table: np.ndarray, argument: str) -> tuple[list[str], list[Block
 
 def each_model(blocks: list[Block]) -> Iterator[tuple[str, np.ndarray]]:
     """Each model's title and output."""
-    for titles, values in blocks:
+    for titles, values, _ in blocks:
         yield from zip(titles, values.swapaxes(0, 1), strict=True)
 
 
 def check_rows(blocks: list[Block], n_rows: int, reference: str) -> None:
-    for titles, values in blocks:
+    for titles, values, _ in blocks:
         if len(values) != n_rows:
             problem = f"{titles[0]} has {len(values)} rows, but {reference} has {n_rows}."
             if len(titles) == n_rows:
                 problem += " Each model needs a column, so transpose the table or pass a dict."
             raise ValueError(problem)
+
+
+def check_same_order(**arguments: object) -> None:
+    """Rows are matched by position, so refuse pandas indexes which say that they do not match."""
+    indexes: dict[str, Any] = {}
+    for title, given in _entries(arguments):
+        has_index = is_pandas_like_series(given) or is_pandas_like_dataframe(given)
+        if has_index and not any(given.index.equals(index) for index in indexes.values()):
+            indexes[title] = given.index
+    for (title, index), (other_title, other) in combinations(indexes.items(), 2):
+        ids, other_ids = index.tolist(), other.tolist()
+        n_shared = len(set(ids).intersection(other_ids))
+        n_ids = len({*ids, *other_ids})
+        # The default index shares some ids with most others, and says nothing by that.
+        is_default = list(range(len(ids))) in (ids, other_ids)
+        if ids != other_ids and (n_shared == n_ids or (n_shared > n_ids / 2 and not is_default)):
+            raise ValueError(
+                f"The indexes of {title} and {other_title} hold the same ids in another order, and "
+                "rows are matched by position. Put them in one order, as with .loc[index]. If the "
+                "positions are right, drop the index with .reset_index(drop=True)."
+            )
+
+
+def _entries(arguments: Mapping[Any, object], title: str = "") -> Iterator[tuple[str, Any]]:
+    for key, given in arguments.items():
+        own = f"{title}[{shorten(repr(key))}]" if title else key
+        if isinstance(given, Mapping):
+            yield from _entries(given, own)
+        else:
+            yield own, given
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import json
 import math
 import pickle
 from dataclasses import FrozenInstanceError, replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,7 @@ def full():
     metric = rows.metric("cost")
     observations = [None, *rows.observations(metric), None]
     main = issue(metric, rows.holdout, observations, 3, "abcde", 0.05, dropped=[0], unfinished=[4])
-    others = {"accuracy": problem().certificate("accuracy")}
+    others = {"accuracy": replace(main, scorer="accuracy", weight_cap=None)}
     return replace(main, others=others, requirements=(("accuracy", 0.5),))
 
 
@@ -76,11 +77,42 @@ def test_the_pickled_path_is_that_of_the_first_release(full):
         ({"risk_bound": 0.1}, "lacks.*best_index"),
         ({**RECORDS["plain"], "run": 3}, "extra keys.*run"),
         ({**RECORDS["plain"], "version": 99}, "newer"),
+        ({**RECORDS["plain"], "delta": 99}, "impossible value for delta"),
+        ({**RECORDS["plain"], "delta": "0.05"}, "delta cannot be '0.05'"),
+        ({**RECORDS["plain"], "contenders": [1, 7]}, "contenders"),
+        ({**RECORDS["plain"], "errors": [0.1, 0.2]}, "errors"),
+        ({**RECORDS["plain"], "oracle_bound": None}, "oracle_bound"),
+        ({**RECORDS["plain"], "best_index": 0}, "best_name contradicts"),
+        ({**RECORDS_2["plain"], "risk_bound": 0.01}, "score_bound contradicts"),
+        ({k: v for k, v in RECORDS_2["withheld"].items() if k != "withheld"}, "lacks.*withheld"),
+        ([1, 2], "should be a dict"),
     ],
 )
 def test_foreign_records_are_refused(record, cause):
     with pytest.raises(ValueError, match=cause):
         Certificate.from_dict(record)
+
+
+JUNK = [None, -1, 0, 99, 10**400, 0.5, math.nan, math.inf, True, "x", [], [99], [[1]], {}, {"a": 1}]
+
+
+def test_any_damage_is_refused_or_leaves_a_certificate_that_can_be_shown(full):
+    record, n_refused = full.to_dict(), 0
+    for name, junk in product(record, JUNK):
+        try:
+            opened = Certificate.from_dict(record | {name: junk})
+        except ValueError:
+            n_refused += 1
+        else:
+            assert str(opened) and repr(opened) and opened._repr_html_()
+    assert n_refused > 0.75 * len(record) * len(JUNK)
+
+
+def test_infinities_keep_their_sign_and_place(full):
+    errors = (math.nan, -math.inf, -2.0, -3.0, math.nan)
+    unlimited = replace(full, worst_loss=0.0, risk_bound=-1.5, errors=errors, trivial_loss=-1.0)
+    record = json.loads(json.dumps(unlimited.to_dict(), allow_nan=False))
+    assert state(Certificate.from_dict(record)) == state(unlimited)
 
 
 @pytest.fixture(scope="module")

@@ -8,8 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import make_scorer, recall_score
+from sklearn.model_selection import LeaveOneGroupOut, LeaveOneOut
+from sklearn.naive_bayes import GaussianNB
 
-from marginselect import certify, certify_scores, make_loss_scorer
+from marginselect import ValidationSelectorClassifier, certify, certify_scores, make_loss_scorer
 from marginselect._certificate import units, withhold, without_comparison
 from marginselect._certificate.names import brief_names
 
@@ -158,6 +160,22 @@ def test_an_empty_vc_bound_is_left_out(vc_bound):
     assert said(replace(ERROR, vc_bound=vc_bound, vc_obstacle="of this")) == said(ERROR)
 
 
+@pytest.mark.parametrize(
+    ("cv", "grouped", "why", "advice"),
+    [
+        (LeaveOneOut(), False, "only 1 row.", "fewer splits"),
+        (LeaveOneGroupOut(), True, "only 1 group, and more rows", "put more groups in it"),
+        (None, True, "groups, and more rows", "Validate on more groups"),
+    ],
+)
+def test_few_validation_units_get_the_reason_and_advice(cv, grouped, why, advice):
+    X = Y[:40, None] + np.random.default_rng(0).normal(size=(40, 2))
+    selector = ValidationSelectorClassifier(GaussianNB(), cv=cv, random_state=0)
+    selector.fit(X, Y[:40], groups=np.arange(40) // 4 if grouped else None)
+    assert why in said(selector.certificate_)
+    assert advice in said(selector.certificate_)
+
+
 def test_a_withheld_certificate_claims_nothing():
     certificate = withhold(replace(RECALL, others={"accuracy": ERROR}), "rows leaked.")
     assert "withheld: rows leaked." in said(certificate)
@@ -165,7 +183,7 @@ def test_a_withheld_certificate_claims_nothing():
 
 
 def test_a_thousand_long_names_stay_short():
-    found = certify([0] * 9, {f"{'x' * 500}{i}": [0] * 9 for i in range(1000)})
+    found = certify([0] * 30, {f"{'x' * 500}{i}": [0] * 30 for i in range(1000)})
     assert len(str(found)) < 1000
     assert len(found._repr_html_()) < 10_000
     assert "997 more" in said(found)
