@@ -5,8 +5,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._labels import Labels
 
-type Scores = NDArray[np.floating]
-
 
 def predicted_labels(output: ArrayLike, n_rows: int) -> Labels:
     predicted = np.asarray(output)
@@ -15,7 +13,7 @@ def predicted_labels(output: ArrayLike, n_rows: int) -> Labels:
     return predicted.reshape(n_rows)
 
 
-def class_scores(output: ArrayLike, n_rows: int, n_classes: int) -> Scores:
+def class_scores(output: ArrayLike, n_rows: int, n_classes: int) -> NDArray[np.floating]:
     """The scores as a scorer gets them: a column a class, or the second class's out of two."""
     scores = as_numbers(output)
     if n_classes == 2 and scores.shape in ((n_rows,), (n_rows, 1), (n_rows, 2)):
@@ -31,7 +29,7 @@ def class_scores(output: ArrayLike, n_rows: int, n_classes: int) -> Scores:
     return scores
 
 
-def probabilities(output: ArrayLike, n_rows: int, n_classes: int) -> Scores:
+def probabilities(output: ArrayLike, n_rows: int, n_classes: int) -> NDArray[np.floating]:
     scores = class_scores(output, n_rows, n_classes)
     if scores.min() < 0 or scores.max() > 1:
         raise ValueError(
@@ -41,7 +39,7 @@ def probabilities(output: ArrayLike, n_rows: int, n_classes: int) -> Scores:
     return scores
 
 
-def as_numbers(output: ArrayLike) -> Scores:
+def as_numbers(output: ArrayLike) -> NDArray[np.floating]:
     """Floats keep their precision, on which scikit-learn's clipping and ties depend."""
     numbers = np.asarray(output)
     if numbers.dtype in (np.float16, np.float32, np.float64):

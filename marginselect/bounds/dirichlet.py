@@ -215,11 +215,5 @@ def _log_product(z: NDArray[np.complex128], rates: Floats, powers: Floats) -> tu
     """Real and imaginary parts of log f(z), in real arithmetic, which NumPy vectorises."""
     x, y = rates[:, :, None] * z.real[:, None, :], rates[:, :, None] * z.imag[:, None, :]
     log_size = powers[:, None, :] @ np.log1p(x * (x - 2) + y * y)
-    phase = powers[:, None, :] @ _angles(1 - x, y)
+    phase = powers[:, None, :] @ np.arctan2(y, 1 - x)
     return -0.5 * log_size[:, 0], phase[:, 0]
-
-
-def _angles(x: Floats, y: Floats) -> Floats:
-    """`np.arctan2(y, x)` but quicker, since nearly every x is positive."""
-    angles = np.arctan(np.divide(y, x, out=np.zeros_like(y), where=x > 0))
-    return np.arctan2(y, x, out=angles, where=x <= 0)

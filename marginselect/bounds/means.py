@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from ._tallies import Tallies, tally
+from ._value_counts import count_values
 from .arguments import Floats, Mask, Positions, check_delta, in_range
 from .dirichlet import log_tails, upper_limits
 from .limits import Limits
@@ -65,31 +65,31 @@ def mean_limits(
     times = None
     if counts is not None:
         samples, times = np.broadcast_arrays(samples, np.asarray(counts, dtype=float))
-    return _MeanLimits(tally(samples, times, np.full(len(samples), float(top)), alpha), top)
+    return _MeanLimits(samples, times, top, alpha)
 
 
 class _MeanLimits(Limits):
-    def __init__(self, tallies: Tallies, top: float) -> None:
-        self._tallies = tallies
+    def __init__(self, samples: Floats, times: Floats | None, top: float, alpha: float) -> None:
         self._top = top
-        values = np.column_stack([tallies.tops, tallies.values])
-        counts = np.column_stack([np.ones(len(values)), tallies.counts])
+        self._counted = count_values(samples, times, np.full(len(samples), float(top)), alpha)
+        values, counts, tops, levels = self._counted
+        values = np.column_stack([tops, values])
+        counts = np.column_stack([np.ones(len(values)), counts])
         n = counts.sum(axis=1)
         mean = (counts * values).sum(axis=1) / n
         spread = np.sqrt((counts * (values - mean[:, None]) ** 2).sum(axis=1)) / n
-        super().__init__(mean - ndtri(tallies.levels) * spread)
+        super().__init__(mean - ndtri(levels) * spread)
 
     def largest(self) -> float:
-        if self._tallies.counts.size <= _FEW_CELLS:  # one pass over all beats several over a few
+        if self._counted[0].size <= _FEW_CELLS:  # one pass over all beats several over a few
             return float(self.values().max(initial=-np.inf))
         return super().largest()
 
     def _solve(self, rows: Positions) -> Floats:
-        part = self._tallies.take(rows)
-        return np.minimum(upper_limits(part.values, part.counts, part.tops, part.levels), self._top)
+        values, counts, tops, levels = (part[rows] for part in self._counted)
+        return np.minimum(upper_limits(values, counts, tops, levels), self._top)
 
     def _exceed(self, u: Floats, rows: Positions) -> Mask:
-        part = self._tallies.take(rows)
-        needed = np.log(part.levels)
-        tails = log_tails(part.values - u[:, None], part.counts, part.tops - u, near=needed)
-        return (tails >= needed) & (u < self._top)
+        values, counts, tops, levels = (part[rows] for part in self._counted)
+        tails = log_tails(values - u[:, None], counts, tops - u, near=np.log(levels))
+        return (tails >= np.log(levels)) & (u < self._top)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri, ndtri_exp
 
 from ._roots import EXACT, first_rejected
-from ._tallies import starts_with_distinct, tally
+from ._value_counts import count_values, starts_with_distinct
 from .arguments import Floats, Mask, Positions
 from .dirichlet import log_tails
 from .limits import Limits
@@ -158,7 +158,7 @@ class _RatioLimits(Limits):
         skew = (z**2 - 1) / 3 * _sums(squared, centred, counts) / spread**3
         shrinkage = z**2 * _sums(centred, b, counts) / (spread * self._totals[rows])
         shift = np.clip(skew - shrinkage, -1, 1) + _AIM * self._tolerance
-        # The last bits depend on the order of the sums, and can decide whether a tally is rounded.
+        # The last bits depend on the order of the sums, and can decide whether values are rounded.
         return np.round(self.guesses[rows] + shift * self._scales[rows], 10)
 
     def _exceed(self, u: Floats, rows: Positions) -> Mask:
@@ -176,11 +176,12 @@ class _RatioLimits(Limits):
         excess, tolerance = np.empty((2, len(rows)))
         for block in _blocks(len(rows), self._a.shape[1]):
             centred = self._a[rows[block]] - u[block, None] * self._b[rows[block]]
-            part = tally(centred, _take(self._counts, rows[block]), tops[block], self._alpha)
-            needed = np.log(part.levels)
-            tails = log_tails(part.values, part.counts, part.tops, needed if sign_only else None)
+            times = _take(self._counts, rows[block])
+            values, counts, raised, levels = count_values(centred, times, tops[block], self._alpha)
+            needed = np.log(levels)
+            tails = log_tails(values, counts, raised, needed if sign_only else None)
             excess[block] = ndtri_exp(tails) - ndtri_exp(needed)
-            tolerance[block] = np.where(part.levels < self._alpha, self._tolerance, EXACT)
+            tolerance[block] = np.where(levels < self._alpha, self._tolerance, EXACT)
         return excess, tolerance
 
 

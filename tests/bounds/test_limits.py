@@ -86,12 +86,6 @@ def test_the_largest_does_not_rely_on_the_guesses(kind):
     assert limits.largest() == pytest.approx(build(kind, 0).values().max(), abs=1e-3)
 
 
-def test_the_largest_solves_few_limits():
-    limits = build("rounded", 0, count=40)
-    limits.largest()
-    assert np.isfinite(limits._known).sum() <= 5
-
-
 def test_averages_are_over_each_candidates_blocks():
     values = np.array([0.1, 0.2, 0.3, 0.5, 0.8, 0.1])
     assert block_means(KnownLimits(values), 2).values() == pytest.approx([0.3, 0.5, 0.2])

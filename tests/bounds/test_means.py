@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import beta, multinomial
 
-from marginselect.bounds import _tallies, dirichlet, mean_upper_bound
+from marginselect.bounds import _value_counts, dirichlet, mean_upper_bound
 from marginselect.bounds.dirichlet import log_tails, upper_limits
 from marginselect.bounds.means import mean_limits
 
@@ -191,14 +191,9 @@ def test_rounding_treats_counts_as_repeats():
 
 @pytest.mark.parametrize("most_values", [256, 2])
 def test_coverage_of_bounded_losses_by_enumeration(most_values, monkeypatch):
-    monkeypatch.setattr(_tallies, "_MOST_VALUES", most_values)
-    monkeypatch.setattr(_tallies, "_GRID", np.arange(float(most_values)))
+    monkeypatch.setattr(_value_counts, "_MOST_VALUES", most_values)
+    monkeypatch.setattr(_value_counts, "_GRID", np.arange(float(most_values)))
     values, counts = np.array([0, 0.04, 0.45, 1]), all_counts(14, 4)
     chances = distributions(400, 4)
     limits = mean_limits(values, counts, top=1, alpha=0.1).values()
     assert 0.05 < worst_miss_rate(probabilities(counts, chances), limits, chances @ values) <= 0.1
-
-
-def test_angles_equal_arctan2_in_every_quadrant_and_on_the_axes():
-    x, y = np.meshgrid([-3, -1e-9, 0, 1e-9, 0.5, 1e9], [-2, -1e-12, 0, 1e-12, 1, 1e9])
-    np.testing.assert_allclose(dirichlet._angles(x, y), np.arctan2(y, x), rtol=1e-15)

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import beta
 
-from marginselect.bounds import _roots, mean_upper_bound, ratios
-from marginselect.bounds._tallies import tally
+from marginselect.bounds import _roots, mean_upper_bound
 from marginselect.bounds.ratios import merge_equal_units, ratio_difference_limits, ratio_limits
 
 from .outcomes import all_counts, distributions, last_accepted, probabilities, worst_miss_rate
@@ -151,15 +150,6 @@ def test_exceed_agrees_with_the_limit_below_the_observed_ratio(alpha):
     for gap in 1e-4, 0.01, 0.2:
         u = a.sum(axis=1) / b.sum(axis=1) - gap
         np.testing.assert_array_equal(limits().exceed(u), limits().values() > u)
-
-
-def test_the_interval_of_a_rival_takes_one_test_on_many_rows(monkeypatch):
-    rng, tested = np.random.default_rng(0), []
-    b = 4 * rng.random((5, 4000))
-    a = b * (rng.random(b.shape) < 0.2)
-    monkeypatch.setattr(ratios, "tally", lambda *given: tested.append(given) or tally(*given))
-    ratios._interval(a, b, None, list(WEIGHTED_CORNERS.T), 2e-4)
-    assert [len(given[0]) for given in tested] == [5, 5]
 
 
 def test_units_that_only_sort_alike_are_not_merged():

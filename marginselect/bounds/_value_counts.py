@@ -1,10 +1,8 @@
 """Samples reduced to a few hundred values, in a way that can only raise Gaffke's limit."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from .arguments import Floats, Positions
+from .arguments import Floats
 
 _MOST_VALUES = 256
 _TOO_FEW_TO_MERGE = 16
@@ -13,26 +11,18 @@ _GRID = np.arange(_MOST_VALUES, dtype=float)
 _ROUNDING_SHARE = 1 / 50  # of alpha
 
 
-@dataclass(frozen=True)
-class Tallies:
-    """For each sample: values, how often each occurs, and the top and level to use with them."""
+def count_values(
+    values: Floats, counts: Floats | None, tops: Floats, alpha: float
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """For each sample: values, how often each occurs, and the top and level to use with them.
 
-    values: Floats
-    counts: Floats
-    tops: Floats
-    levels: Floats
-
-    def take(self, rows: Positions) -> Tallies:
-        return Tallies(self.values[rows], self.counts[rows], self.tops[rows], self.levels[rows])
-
-
-def tally(values: Floats, counts: Floats | None, tops: Floats, alpha: float) -> Tallies:
-    """Tally each row. One with too many distinct values is rounded, and shifted up in return."""
+    A sample with too many distinct values is rounded, and shifted up in return.
+    """
     levels = np.full(len(values), alpha)
     if counts is not None and 0 < values.shape[1] <= _TOO_FEW_TO_MERGE:
-        return Tallies(values, counts, tops, levels)
+        return values, counts, tops, levels
     if counts is not None and 0 < values.shape[1] <= _MOST_VALUES:
-        return Tallies(*_merged(values, counts), tops, levels)
+        return *_merged(values, counts), tops, levels
 
     points, times = np.zeros((2, len(values), _MOST_VALUES))
     shifts = np.zeros(len(values))
@@ -51,7 +41,7 @@ def tally(values: Floats, counts: Floats | None, tops: Floats, alpha: float) -> 
         size = len(found[0])
         points[row, :size], times[row, :size] = found
         width = max(width, size)
-    return Tallies(points[:, :width] + shifts[:, None], times[:, :width], tops + shifts, levels)
+    return points[:, :width] + shifts[:, None], times[:, :width], tops + shifts, levels
 
 
 def starts_with_distinct(sample: Floats, count: int) -> bool:
@@ -91,7 +81,7 @@ def _distinct(sample: Floats, weights: Floats | None) -> tuple[Floats, Floats] |
 def _rounded(
     sample: Floats, weights: Floats | None, epsilon: float
 ) -> tuple[tuple[Floats, Floats], float]:
-    """The tally on an even grid, and a level-`epsilon` limit on the weighted rounding residual."""
+    """The counts on an even grid, and a level-`epsilon` limit on the weighted rounding residual."""
     low, high = sample.min(), sample.max()
     step = (high - low) / (_MOST_VALUES - 1)
     position = sample - low
