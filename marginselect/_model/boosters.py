@@ -61,6 +61,8 @@ def stopping_arguments(booster: Estimator, train: Rows, route: Route) -> Metadat
     stopping = train.stopping
     if stopping is None:
         return {}
+    classes = distinct(train.labels)  # a wrapper's own folds can leave one out
+    stopping = stopping.subset(np.flatnonzero(np.isin(stopping.labels, classes)))
     X, y = stopping.features(), stopping.labels
     is_xgboost = descends_from(booster, "xgboost")
     arguments: Metadata
@@ -69,7 +71,7 @@ def stopping_arguments(booster: Estimator, train: Rows, route: Route) -> Metadat
         if "verbose" not in route:
             arguments["verbose"] = False  # or it prints a line a round
     else:  # LightGBM encodes y, but not eval_y
-        arguments = {"eval_X": (X,), "eval_y": (np.searchsorted(distinct(train.labels), y),)}
+        arguments = {"eval_X": (X,), "eval_y": (np.searchsorted(classes, y),)}
     per_row = stopping.arguments(route)
     weights = _class_weights(booster, train.labels)
     if len(set(weights.values())) > 1:

@@ -134,7 +134,8 @@ def fit_classifier(estimator: Estimator, train: Rows, route: Route) -> Classifie
     elif needs_codes or train.stopping is not None:
         stopping = train.stopping
         if stopping is not None:
-            stopping = replace(stopping, per_row=stopping.arguments(route))
+            own = {name: key for name, key in route.items() if key in stopping.per_row}
+            stopping = replace(stopping, per_row=stopping.arguments(own))
         fit_through(model, partial(_fit_wrapped, stopping), X, y, arguments)
     else:
         model.fit(X, y, **arguments)

@@ -1,6 +1,8 @@
 """Data as people hold it."""
 
 import pickle
+from enum import Enum, IntEnum, StrEnum
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,6 +14,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GroupKFold
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
@@ -79,12 +82,12 @@ def test_label_types_with_xgboost_and_lightgbm(binary, recode):
     assert b"marginselect" not in pickle.dumps(recoded.best_estimator_)
 
 
+@pytest.mark.resampling
 def test_xgboost_behind_a_resampler_takes_string_labels(binary):
     X, y = binary[0], np.array(["a", "b"])[binary[1]]
     resampled = make_resampling_pipeline(SMOTE(), available(XGBClassifier(n_estimators=5)))
     assert select(resampled).fit(X, y).score(X, y) > 0.7
-    with pytest.raises(ValueError, match="LabelEncoder"):
-        select(resampled).fit(X, y, xgbclassifier__verbose=False)
+    assert select(resampled).fit(X, y, xgbclassifier__verbose=False).score(X, y) > 0.7
 
 
 def test_token_lists_of_uneven_length():
@@ -141,3 +144,47 @@ def test_a_scorer_that_needs_every_class_names_the_missing_one(binary):
     y[select().fit(X, y).train_indices_[0]] = 7
     with pytest.raises(ValueError, match=r"validation rows have no row of the classes \[7\]"):
         select(scoring="neg_log_loss").fit(X, y)
+
+
+@pytest.mark.parametrize("container", [list, pd.Series, lambda y: np.array(y, dtype=object)])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        Enum("Plain", ["NO", "YES"]),
+        Enum("Words", {"NO": "no", "YES": "yes"}),
+        Enum("Mixed", {"NO": "no", "YES": "yes"}, type=str),
+        IntEnum("Numbers", ["NO", "YES"]),
+        StrEnum("Texts", ["NO", "YES"]),
+    ],
+)
+def test_enum_labels(binary, kind, container):
+    X, y = binary
+    members = list(kind)
+    labels = container([members[code] for code in y])
+    plain, selector = select().fit(X, y), select().fit(X, labels)
+    assert selector.certificate_ == plain.certificate_
+    assert selector.score(X, labels) == plain.score(X, y)
+    assert list(selector.predict(X)) == [members[code] for code in plain.predict(X)]
+
+
+@pytest.mark.parametrize("cv", [None, 3, GroupKFold(3)])
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame, lambda own: own["id"][:, None]])
+def test_groups_as_a_table_of_one_column(binary, table, cv):
+    groups = np.array([f"id {row // 4}" for row in range(400)])
+    flat = select(cv=cv).fit(*binary, groups=groups)
+    assert (
+        select(cv=cv).fit(*binary, groups=table({"id": groups})).certificate_ == flat.certificate_
+    )
+
+
+def test_an_infinite_time_limit_is_none(binary):
+    unlimited = select(timeout=np.inf, max_time=np.inf).fit(*binary)
+    assert unlimited.certificate_ == select().fit(*binary).certificate_
+
+
+@pytest.mark.parametrize("url", ["s3://bucket/run", Path("gs://bucket"), "simplecache::s3://b/run"])
+def test_a_url_is_no_checkpoint(binary, url, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ValueError, match="checkpoint must be .* not a URL"):
+        select(checkpoint=url).fit(*binary)
+    assert not list(tmp_path.iterdir())

@@ -1,15 +1,18 @@
+from functools import wraps
+
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.base import clone
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.linear_model import LogisticRegression, SGDClassifier
-from sklearn.metrics import check_scoring, get_scorer, make_scorer
+from sklearn.metrics import accuracy_score, check_scoring, get_scorer, make_scorer
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_validate
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from tests.selector.test_grid_search_parity import assert_same_search
 from tests.support import select
@@ -39,7 +42,7 @@ def test_weights_reach_the_fits_and_the_scorer_and_its_bound(binary, share_work)
 def test_parameters_by_step_name_and_by_candidate_name(binary, share_work):
     X, y = binary
     pipeline = Pipeline([("scale", StandardScaler()), ("model", LogisticRegression())])
-    grid, options = {"model__C": [0.01, 1]}, {"cv": FOLDS, "scoring": "neg_log_loss"}
+    grid, options = {"model__tol": [0.1, 1e-4]}, {"cv": FOLDS, "scoring": "neg_log_loss"}
     assert_same_search(
         select(pipeline, grid, share_work=share_work, **options).fit(
             X, y, model__sample_weight=WEIGHTS
@@ -86,7 +89,7 @@ def test_routing_equals_grid_search(binary, routing, share_work):
         make_pipeline(StandardScaler().set_fit_request(sample_weight="other")),
         model,
     )
-    grid = {"logisticregression__C": [0.001, 1]}
+    grid = {"logisticregression__tol": [0.1, 1e-4]}
     metadata = {"sample_weight": WEIGHTS, "other": WEIGHTS[::-1], "groups": np.arange(400) % 9}
     scorer = get_scorer("neg_log_loss").set_score_request(sample_weight=True)
     ours = select(
@@ -96,9 +99,11 @@ def test_routing_equals_grid_search(binary, routing, share_work):
     assert_same_search(ours.fit(*binary, **metadata), theirs.fit(*binary, **metadata))
 
 
-def test_the_default_scorer_follows_the_estimators_request(binary, routing):
-    model = LogisticRegression().set_fit_request(sample_weight=True)
-    arguments = model.set_score_request(sample_weight=False), {"C": [0.001, 1]}
+@pytest.mark.parametrize("is_weighted", [False, True])
+@pytest.mark.parametrize("kind", [LogisticRegression, SGDClassifier], ids=["router", "consumer"])
+def test_the_default_scorer_follows_the_estimators_request(binary, routing, kind, is_weighted):
+    model = kind(random_state=0).set_fit_request(sample_weight=True)
+    arguments = model.set_score_request(sample_weight=is_weighted), {"tol": [0.1, 1e-4]}
     assert_same_search(
         select(*arguments, cv=FOLDS).fit(*binary, sample_weight=WEIGHTS),
         GridSearchCV(*arguments, cv=FOLDS).fit(*binary, sample_weight=WEIGHTS),
@@ -107,7 +112,7 @@ def test_the_default_scorer_follows_the_estimators_request(binary, routing):
 
 def test_routing_refuses_what_is_unclear(binary, routing):
     with pytest.raises(UnsetMetadataPassedError):
-        select().fit(*binary, sample_weight=WEIGHTS)
+        select(GaussianNB().set_fit_request(sample_weight=None)).fit(*binary, sample_weight=WEIGHTS)
     with pytest.raises(ValueError, match="does not accept sample_weight"):
         select(KNeighborsClassifier()).fit(*binary, sample_weight=WEIGHTS)
     with pytest.raises(TypeError, match="typo"):
@@ -176,3 +181,45 @@ def test_weights_reach_an_estimators_own_score_method(binary):
     own, usual = (select(GaussianNB(), scoring=s) for s in (check_scoring(GaussianNB()), None))
     own.fit(*binary, sample_weight=WEIGHTS)
     assert own.best_score_ == pytest.approx(usual.fit(*binary, sample_weight=WEIGHTS).best_score_)
+
+
+def test_weights_behind_a_preprocessor_keep_their_shortcuts(binary):
+    forest, grid = RandomForestClassifier(random_state=0), {"n_estimators": [2, 3, 5]}
+    shared, plain = (
+        select(forest, grid, preprocessor=StandardScaler(), share_work=share_work)
+        for share_work in (True, False)
+    )
+    assert_same_search(*(own.fit(*binary, sample_weight=WEIGHTS) for own in (shared, plain)))
+    assert all(shared.cv_results_["shortcut"])
+
+
+@SHARING
+@pytest.mark.parametrize("has_own_steps", [False, True])
+def test_a_candidates_x_val_passes_each_step_once(binary, share_work, has_own_steps):
+    X, y = 1000 + 50 * binary[0], binary[1]
+    model = HistGradientBoostingClassifier(max_iter=8, early_stopping=True, random_state=0)
+    prefix = "own__"
+    if has_own_steps:
+        model, prefix = Pipeline([("scale", MinMaxScaler()), ("last", model)]), "own__last__"
+    selector = select([("own", model)], preprocessor=StandardScaler(), share_work=share_work)
+    selector.fit(X[:300], y[:300], **{f"{prefix}X_val": X[300:], f"{prefix}y_val": y[300:]})
+    train, (scaler, served) = selector.train_indices_, selector.best_estimator_
+    held = {"X_val": scaler.transform(X[300:]), "y_val": y[300:]}
+    held = {prefix.removeprefix("own__") + name: value for name, value in held.items()}
+    expected = clone(model).fit(scaler.transform(X[train]), y[train], **held)
+    if has_own_steps:
+        served, expected = served[-1], expected[-1]
+    assert np.array_equal(served.validation_score_, expected.validation_score_)
+
+
+def test_only_the_wrappers_of_mlflow_are_seen_through(binary):
+    def wrapper_from(module, change):
+        scope = {"__name__": module, "metric": accuracy_score, "change": change}
+        return wraps(accuracy_score)(eval("lambda *given: change(metric(*given))", scope))
+
+    plain = select().fit(*binary)
+    logged = select(scoring=make_scorer(wrapper_from("mlflow.utils", float))).fit(*binary)
+    assert logged.score_bound_ == plain.score_bound_ > 0.5
+    halved = select(scoring=make_scorer(wrapper_from("mine", lambda score: score / 2))).fit(*binary)
+    assert halved.best_score_ == plain.best_score_ / 2
+    assert halved.score_bound_ < halved.best_score_

@@ -100,8 +100,7 @@ def data_sets(draw, estimator):
     if tags.input_tags.sparse and not isinstance(estimator, SVC):
         containers.append(as_sparse)
     X = rng.choice(containers)(X)
-    # scikit-learn 1.6 cannot take string labels in a Manhattan search by brute force.
-    if getattr(estimator, "p", None) != 1 and rng.random() < 0.5:
+    if rng.random() < 0.5:
         y = np.array(list("dbca"))[y]
     if has_fit_parameter(estimator, "sample_weight") and rng.random() < 0.5:
         return X, y, rng.integers(1, 4, size=440) / 2
