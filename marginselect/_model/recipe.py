@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, cast
 
+import numpy as np
+
 from .._inputs.candidates import Candidate
 from .._inputs.estimators import (
     Classifier,
@@ -15,6 +17,7 @@ from .._inputs.estimators import (
     quick_clone,
 )
 from .._inputs.rows import Metadata, Route, Rows, private_copy
+from .._labels import Labels, distinct
 from . import boosters
 from .pipelines import Path, Step, put_together, take_apart
 from .routing import held_features, routing_is_on
@@ -136,16 +139,24 @@ def fit_classifier(estimator: Estimator, train: Rows, route: Route) -> Classifie
         if stopping is not None:
             own = {name: key for name, key in route.items() if key in stopping.per_row}
             stopping = replace(stopping, per_row=stopping.arguments(own))
-        fit_through(model, partial(_fit_wrapped, stopping), X, y, arguments)
+        fit_through(model, partial(_fit_wrapped, stopping, distinct(train.labels)), X, y, arguments)
     else:
         model.fit(X, y, **arguments)
     return model
 
 
 def _fit_wrapped(
-    stopping: Rows | None, estimator: Estimator, X: Features, y: Features, arguments: Metadata
+    stopping: Rows | None,
+    classes: Labels,
+    estimator: Estimator,
+    X: Features,
+    y: Features,
+    arguments: Metadata,
 ) -> Classifier:
     """The fit of what a wrapper holds, on the rows that the wrapper gives it."""
+    if stopping is not None and not set(np.asarray(y).tolist()) <= set(classes.tolist()):
+        # CalibratedClassifierCV(ensemble=False) fits its folds on the numbers of the classes.
+        stopping = replace(stopping, y=np.searchsorted(classes, stopping.labels))
     train = Rows(X, y, shared=arguments, stopping=stopping)
     route = passed_on(estimator, arguments) if routing_is_on() else {key: key for key in arguments}
     if stopping is None:

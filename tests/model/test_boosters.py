@@ -321,6 +321,6 @@ def test_xgboost_takes_fit_parameters_whatever_the_labels(binary, classes, share
 def test_xgboost_takes_an_eval_set_when_the_split_leaves_a_class_out(binary):
     X, y = binary[0], 2 * binary[1]
     y[select().fit(X, y).validation_indices_[0]] = 1
-    selector = select(available(STOPPING[0])).fit(X, y, eval_set=[(X, y)], verbose=False)
+    selector = select(available(STOPPING[0])).fit(X, y, eval_set=[(X + 0.01, y)], verbose=False)
     assert selector.best_estimator_.classes_.tolist() == [0, 2]
     assert selector.best_score_ > 0.7

@@ -25,13 +25,14 @@ def _grow_on_spare_cores(workload: Workload, forest: Classifier) -> Classifier:
 
 
 def _read_forest(forest: RandomForestClassifier, X: Features) -> dict[str, OutputAt]:
-    return _averaged(forest.classes_, _forest_totals(forest, input_of_trees(forest, X)))
+    return _averaged(forest.classes_, _forest_totals(forest, X))
 
 
-def _forest_totals(forest: RandomForestClassifier, X: Matrix) -> Iterator[np.ndarray]:
-    total = np.zeros((X.shape[0], len(forest.classes_)))
+def _forest_totals(forest: RandomForestClassifier, X: Features) -> Iterator[np.ndarray]:
+    matrix = input_of_trees(forest, X)
+    total = np.zeros((matrix.shape[0], len(forest.classes_)))
     for tree in forest.estimators_:
-        total += tree.predict_proba(X, check_input=False)
+        total += tree.predict_proba(matrix, check_input=False)
         yield total
 
 
