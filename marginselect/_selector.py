@@ -25,7 +25,6 @@ from ._inputs.options import advise_on_grid_search_options, check_options
 from ._inputs.rows import Metadata, Rows
 from ._inputs.space import PREPROCESSOR, Listed, SearchSpace
 from ._labels import Labels, as_array, as_given
-from ._model.recipe import Fitted
 from ._model.routing import routing_is_on
 from ._model.scorers import ScoringOption, make_scorers
 from ._model.serving import Serving, combined_traits, score_served, served_classes
@@ -47,7 +46,7 @@ from ._validity.enclosure import (
     failure_flaw,
     find_enclosure,
 )
-from ._validity.review import fold_flaw, suspected_copies
+from ._validity.review import copy_ids, find_flaw, set_aside
 from ._validity.vc import with_vc_bound
 from .bounds.arguments import Floats, Mask, Positions
 
@@ -275,7 +274,7 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
             self._step_watch.begin_fit(self, enclosure.pipelines)
         metadata = passed({"sample_weight": sample_weight, "groups": groups, **params})
 
-        problem = self._split(X, y, X_val, y_val, metadata, enclosure)
+        problem = self._pose(X, y, X_val, y_val, metadata, enclosure)
         try:
             if enclosure.adoption is not None:
                 check_steps(enclosure.adoption.steps, problem.data.rows, problem.folds.certified)
@@ -288,7 +287,7 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
         self._serve(problem, result, enclosure, y)
         return self
 
-    def _split(
+    def _pose(
         self,
         X: Features,
         y: Features,
@@ -305,33 +304,32 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
         candidates = make_candidates(self._space, settings, seed)
         candidates = [_nest(candidate, enclosure, len(candidates)) for candidate in candidates]
 
-        outer_steps = []
+        outer_steps: Sequence[tuple[Estimator, Params]] = ()
         if enclosure.adoption is not None:
-            X = enclosure.adoption.X
-            outer_steps = list(
-                zip(enclosure.adoption.steps, enclosure.adoption.params, strict=True)
-            )
+            X, outer_steps = enclosure.adoption.X, enclosure.adoption.steps
         data = check_data(X, y, X_val, y_val, metadata.get("groups"))
         refuse_unlabelled(candidates, data.rows.labels)
         self._refuse_unrequested("fit", metadata)
         problem = pose(candidates, data, metadata, outer_steps, seed, options)
-        check_selection(self._selection, problem)
+        check_selection(self.refit if callable(self.refit) else self.selection, problem)
         return problem
 
     def _search(self, problem: Problem, enclosure: Enclosure) -> SearchResult:
-        rows = problem.candidates, problem.data, problem.folds
-        flaw = enclosure.flaw or fold_flaw(*rows, self.cv)
+        candidates, data, fold = problem.candidates, problem.data, problem.folds.certified
+        flaw = enclosure.flaw or find_flaw(candidates, data, [fold], self.cv) or problem.folds.flaw
         copies: list[Mask] = []
         if flaw is None:
-            copies, flaw = suspected_copies(*rows, has_outer_steps=bool(enclosure.steps))
+            ids, flaw = copy_ids(candidates, data, has_outer_steps=bool(enclosure.steps))
+        if flaw is None:
+            copies, flaw = set_aside(ids, data, fold)
         return search(problem, dict(vars(self)), enclosure.n_settings, flaw, copies)
 
     def _serve(
         self, problem: Problem, winner: SearchResult, enclosure: Enclosure, y: Features
     ) -> None:
-        board, train = winner.board, problem.folds.certified.train
+        board, data, fold = winner.board, problem.data, problem.folds.certified
         certificate = with_vc_bound(
-            winner.certificate, winner.fitted, problem.data, train, enclosure.steps
+            winner.certificate, winner.fitted, data, fold.train, enclosure.steps
         )
         fitted = result_attributes(problem, board, certificate)
         if callable(self.refit):
@@ -339,16 +337,24 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
         served, validated = winner.fitted, winner.fitted.model
         if self.refit:
             start = time.perf_counter()
-            served = problem.fit(winner.index, problem.data.all_rows())
+            served = problem.fit(winner.index, data.all_rows())
             fitted["refit_time_"] = time.perf_counter() - start
             if winner.fitted.outer_steps:  # the Pipeline's own will be those of the refit
                 validated = make_pipeline(*winner.fitted.outer_steps, validated)
-        fitted |= self._serving_attributes(problem, served)
-        fitted["classes_"] = as_given(fitted["classes_"], y)
-        fitted["validated_estimator_"] = validated
-        if enclosure.adoption is not None:
-            sample = problem.folds.certified.validation.subset(np.arange(1)).features()
-            fitted["_step_watch"] = enclosure.adoption.install(served.outer_steps, sample)
+
+        classes = served_classes(served.model, data.classes)
+        kernel_columns = None if self.refit or served.outer_steps else fold.train.columns
+        estimators = [candidate.estimator for candidate in problem.candidates]
+        traits = combined_traits(typical_estimators(self._space))
+        fitted["_serving"] = Serving.of(served.model, classes, estimators, kernel_columns, traits)
+        fitted["classes_"] = as_given(classes, y)
+        fitted["best_estimator_"], fitted["validated_estimator_"] = served.model, validated
+        if enclosure.adoption is None:
+            fitted |= data.feature_attributes
+        else:
+            row = fold.validation.subset(np.arange(1))
+            fitted |= feature_attributes(served.inputs(row))
+            fitted["_step_watch"] = enclosure.adoption.install(served.outer_steps, row.features())
 
         # One assignment, so that an interruption cannot leave old and new results side by side.
         # It comes before the warnings, which a filter may turn into errors.
@@ -359,24 +365,6 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
         if certificate.withheld:
             message = f"The bounds are withheld: {certificate.withheld}"
             warnings.warn(message, CertificateWithheldWarning, stacklevel=3)
-
-    def _serving_attributes(self, problem: Problem, served: Fitted) -> Params:
-        fold, features = problem.folds.certified, problem.data.feature_attributes
-        kernel_columns = None
-        if served.outer_steps:
-            features = feature_attributes(served.inputs(fold.validation.subset(np.arange(1))))
-        elif not self.refit:
-            kernel_columns = fold.train.columns
-        classes = served_classes(served.model, problem.data.classes)
-        estimators = [candidate.estimator for candidate in problem.candidates]
-        traits = combined_traits(typical_estimators(self._space))
-        serving = Serving.of(served.model, classes, estimators, kernel_columns, traits)
-        return {
-            **features,
-            "best_estimator_": served.model,
-            "classes_": classes,
-            "_serving": serving,
-        }
 
     def predict(self, X: Features) -> Labels:
         """Class labels from `best_estimator_`."""
@@ -436,10 +424,6 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
     @property
     def _space(self) -> SearchSpace:
         return SearchSpace(self.estimators, self.param_grid, self.preprocessor)
-
-    @property
-    def _selection(self) -> Selection:
-        return self.refit if callable(self.refit) else self.selection
 
     def get_params(self, deep: bool = True) -> Params:
         """The parameters; with `deep`, also each candidate's, under its name."""

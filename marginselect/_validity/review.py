@@ -3,7 +3,7 @@
 A flaw is a sentence that says why they cannot, with the fix.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from numbers import Integral
 
 import numpy as np
@@ -118,16 +118,3 @@ def _positions(data: Data, fold: Fold) -> tuple[Positions, Positions]:
 def _class_codes(data: Data) -> Positions:
     labels = [rows.labels for rows in (data.rows, data.given) if rows is not None]
     return encode(np.concatenate(labels))[1]
-
-
-def fold_flaw(
-    candidates: Sequence[Candidate], data: Data, folds: Iterable[Fold], cv: object
-) -> str | None:
-    return find_flaw(candidates, data, list(folds)[-1:], cv) or getattr(folds, "flaw", None)
-
-
-def suspected_copies(
-    candidates: Sequence[Candidate], data: Data, folds: Iterable[Fold], has_outer_steps: bool
-) -> tuple[list[Mask], str | None]:
-    ids, flaw = copy_ids(candidates, data, has_outer_steps)
-    return ([], flaw) if flaw else set_aside(ids, data, list(folds)[-1])

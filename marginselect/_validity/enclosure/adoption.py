@@ -39,20 +39,19 @@ class Adoption:
     ----------
     X
         The rows that went into the first step.
-    steps, params
-        The user's own step objects, nested Pipelines flattened, and each one's fit parameters.
+    steps
+        The user's own step objects, nested Pipelines flattened, each with its fit parameters.
     pipelines
         The nested Pipelines that end in the selector, outermost first.
     """
 
     X: Features
-    steps: Sequence[Estimator]
-    params: Sequence[Params]
+    steps: Sequence[tuple[Estimator, Params]]
     pipelines: Sequence[Pipeline]
 
     def install(self, fitted: Sequence[Transformer], sample: Features) -> StepWatch:
         """Put these clones in the Pipelines in place of the user's steps, as `memory` does."""
-        for own, duplicate in zip(self.steps, fitted, strict=True):
+        for (own, _), duplicate in zip(self.steps, fitted, strict=True):
             _restore_seeds(own, duplicate)
         remaining, installed = iter(fitted), []
         for pipeline in self.pipelines:
@@ -85,7 +84,7 @@ def adopt(chain: list[Call], selector: Estimator, y: Features, params: Params) -
         if name in transformed or _holds_features(name, value):
             obstacle = f"the features in the fit parameter {name!r} depend on that fit"
             raise left_alone(steps[-1], obstacle)
-    return Adoption(chain[-1].X, steps, step_params, pipelines)
+    return Adoption(chain[-1].X, list(zip(steps, step_params, strict=True)), pipelines)
 
 
 def failure_flaw(error: BaseException) -> str:

@@ -12,7 +12,15 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.utils import indexable
 
-from ..._inputs.estimators import Estimator, Features, Transformer, fingerprint, library, parts
+from ..._inputs.estimators import (
+    Estimator,
+    Features,
+    Params,
+    Transformer,
+    fingerprint,
+    library,
+    parts,
+)
 from ..._inputs.folds import Fold
 from ..._inputs.rows import Rows, count_rows
 from ..._private import read_only_frame, take
@@ -45,9 +53,9 @@ def left_alone(step: object, obstacle: str, fix: str = _AS_PREPROCESSOR) -> Step
     return StepsLeftAlone(saw_validation_rows(step, obstacle, fix))
 
 
-def check_steps(steps: Sequence[Estimator], data: Rows, fold: Fold) -> None:
+def check_steps(adopted: Sequence[tuple[Estimator, Params]], data: Rows, fold: Fold) -> None:
     """Try these fitted steps on a copy of the data. Raises `StepsLeftAlone`."""
-    steps = list(steps)
+    steps = [step for step, _ in adopted]
     while steps and not (runs_foreign_code(steps[-1]) or _lost_by_clone(steps[-1])):
         steps.pop()
     if not steps:
