@@ -161,8 +161,18 @@ def test_containers_and_label_types_give_one_certificate(votes, container, label
         ({"delta": 5}, "delta"),
         ({"metric": "f7"}, "metric must be"),
         ({"metric": metrics.f1_score}, "make_scorer"),
-        ({"metric": "matthews_corrcoef"}, "has no bound"),
-        ({"metric": "roc_auc", "groups": [1, 1, 2, 2]}, "has no bound with groups"),
+        ({"metric": make_scorer(lambda y, answers: 1.0)}, "has no bound"),
+        ({"metric": []}, "one or more"),
+        ({"metric": [make_scorer(metrics.f1_score, pos_label=k) for k in (0, 1)]}, "A dict"),
+        ({"metric": ["roc_auc", "f1"]}, "Give each model both"),
+        ({"predictions": {"a": {"predict_proba": [0.5] * 4}}}, "needs the key 'predict'"),
+        ({"sample_weight": [1, 2, 1, 2]}, "needs weight_cap"),
+        ({"weight_cap": 2}, "sample_weight is not"),
+        ({"sample_weight": [1, 2], "weight_cap": 2}, "2 entries for 4 rows"),
+        ({"sample_weight": [1, 2, -1, 2], "weight_cap": 2}, "sample_weight must.*-1"),
+        ({"sample_weight": [1, 2, np.nan, 2], "weight_cap": 2}, "sample_weight must.*nan"),
+        ({"sample_weight": [0] * 4, "weight_cap": 2}, "0 on every row"),
+        ({"sample_weight": [1] * 4, "weight_cap": 0}, "weight_cap must"),
         ({"metric": make_scorer(metrics.f1_score, pos_label=2)}, "pos_label=2, which is not one"),
         ({"metric": "f1", "y_true": [0, 1, 2, 1]}, "two classes, but there are 3"),
         ({"metric": "f1", "y_true": [7] * 4}, "only one class. Pass labels="),
@@ -342,6 +352,36 @@ def test_a_scorer_picks_and_is_bounded_in_its_own_units(loans, metric, reference
     assert found.best_index == np.argmax(expected)
     assert found.score_bound < max(expected)
     assert certify(y, np.column_stack(list(outputs.values())), metric=metric).errors == found.errors
+
+
+def test_several_metrics_certify_the_first_ones_pick(loans):
+    y, risks = loans
+    answers = {"old": y, "new": risks["new"] > 0.5}
+    both = {name: {"predict": answers[name], "predict_proba": risks[name]} for name in risks}
+    found = certify(y, both, metric=["roc_auc", "f1", "neg_brier_score"])
+    assert dataclasses.replace(found, others={}) == certify(y, risks, metric="roc_auc")
+    assert found.others == {
+        "f1": certify(y, answers, metric="f1", pick="new"),
+        "neg_brier_score": certify(y, risks, metric="neg_brier_score", pick="new"),
+    }
+    named = {"tpr": "recall", "tnr": make_scorer(metrics.recall_score, pos_label=0)}
+    assert list(certify(y, answers, metric=named).others) == ["tnr"]
+
+
+def test_weights_count_up_to_the_stated_cap(votes):
+    y, predictions = votes
+    weights = np.random.default_rng(1).integers(1, 6, size=500)
+    found = certify(y, predictions, metric=["error", "f1"], sample_weight=weights, weight_cap=3)
+    capped = np.minimum(weights, 3)
+    for part, function in (found, metrics.accuracy_score), (found.others["f1"], metrics.f1_score):
+        right = [function(y, own, sample_weight=capped) for own in predictions.values()]
+        assert part.scores == pytest.approx(right)
+    assert "above 3 counts as 3" in str(found)
+    right = {name: column == y for name, column in predictions.items()}
+    graded = certify_scores(right, sample_weight=weights, weight_cap=3)
+    assert graded.risk_bound == pytest.approx(found.risk_bound)
+    loose = certify_scores(right, sample_weight=capped, weight_cap=30)
+    assert loose.risk_bound > graded.risk_bound + 0.01
 
 
 def test_probabilities_are_those_of_the_positive_class(loans):

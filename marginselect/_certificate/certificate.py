@@ -64,6 +64,8 @@ class Certificate:
         Certificates for the same pick on the other scorers that have a bound.
     unbounded_scorer : str or None
         The scorer that picked, if it has no bound. The certificate is then on error rate.
+    unbounded_scores : dict of str to tuple
+        For each scorer without a bound, every candidate's score on the validation rows.
     requirements : tuple of (str, float)
         The scorers on which the pick had to reach a target provably, and those targets.
     delta : float
@@ -158,6 +160,7 @@ class Certificate:
     compares: bool = True
     is_error_rate: bool = False
     caveat: str | None = None
+    unbounded_scores: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
 
     @property
     def n_counted(self) -> int:

@@ -10,6 +10,7 @@ from .._metrics import Evidence, Holdout, Metric, Observation, Observations
 from ..bounds.arguments import Floats, Positions
 from ..bounds.stepwise import least_levels
 from .certificate import Certificate
+from .weakening import without_comparison
 
 type Reported = Sequence[Observation | None] | Observations
 
@@ -98,6 +99,8 @@ def issue(
         unfinished=unfinished,
         repeats=tuple(sorted((int(late), int(early)) for late, early in repeats.items())),
     )
+    if not metric.compares:
+        return without_comparison(alone, None)
     if len(positions) == 1:
         return alone
     certificate = _with_comparison(alone, evidence, metric.unit, positions, budget)

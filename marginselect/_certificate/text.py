@@ -34,6 +34,11 @@ def sentences(certificate: Certificate) -> list[str]:
     said += _bounds(certificate)
     if compares(certificate):
         said += _comparison(certificate)
+    elif certificate.unbounded_scorer is None and len(certificate.names) > 1:
+        said.append(
+            f"There is no bound on a difference in {title(certificate)}, so this certificate "
+            "compares no candidates."
+        )
     said.append(_assumption(certificate))
     return said + caveats(certificate)
 

@@ -82,7 +82,7 @@ def confidence(certificate: Certificate) -> str:
 
 def rounded(number: float, places: int, rounding: str = ROUND_CEILING, scale: int = 1) -> str:
     """`number` times `scale`, rounded up unless told otherwise."""
-    if math.isinf(number):
+    if not math.isfinite(number):
         return str(number)
     step = Decimal(1).scaleb(-places)
     return f"{(_decimal(number) * scale).quantize(step, rounding, _EXACT):,f}"
@@ -111,7 +111,7 @@ def _percent(share: float, loss: float, rounding: str) -> str:
 
 def _places(size: float, n_digits: int) -> int:
     """The decimals that show `n_digits` significant digits of a number of this size."""
-    if size <= 0:
+    if not 0 < size < math.inf:
         return n_digits - 1
     places = n_digits - 1 - math.floor(math.log10(size))
     return min(max(places, 0), _MOST_PLACES)

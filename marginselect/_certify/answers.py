@@ -12,7 +12,7 @@ from .._labels import (
 )
 from .._metrics import Holdout, Metric, Observations
 from .._metrics.holdout import class_codes
-from .tables import Block, naming
+from .tables import OUR_FILES, Block, naming
 
 _CELLS_SCREENED = 500_000
 _ROWS_SCREENED = 200  # at least, of all rows and again of the rarest class
@@ -24,7 +24,7 @@ def observe_answers(
     y, classes = holdout.labels, holdout.classes
     screened = _screened_rows(holdout, sum(len(block.titles) for block in blocks))
     observations: list[np.ndarray] = []
-    for titles, answers, _ in blocks:
+    for titles, answers, *_ in blocks:
         if answers.ndim != 2:
             raise ValueError(f"{titles[0]} is a table, but this metric needs one label a row.")
         wrong = _mistakes(answers, y)
@@ -89,7 +89,7 @@ def _check_answers(answers: Labels, title: str, holdout: Holdout, declared: bool
         message = (
             f"{title} has answers that count as wrong because they are not in labels: {cause}."
         )
-        warnings.warn(message, stacklevel=4)
+        warnings.warn(message, skip_file_prefixes=OUR_FILES)
     elif cause:
         raise ValueError(
             f"{title} does not write the classes as y_true does: {cause}. Convert its answers, or "
@@ -105,5 +105,5 @@ def warn_of_possible_class(pick: tuple[str, Labels], holdout: Holdout) -> None:
             f"The pick, {title}, gives answers that are not in y_true. They count as wrong, and "
             f"the bounds are on the {len(holdout.classes)} classes in y_true only. Pass labels= "
             "to say what all the classes are.",
-            stacklevel=3,
+            skip_file_prefixes=OUR_FILES,
         )

@@ -1,32 +1,20 @@
 """`certify` and `certify_scores`."""
 
-from collections.abc import Callable, Set
-from numbers import Integral
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.metrics import get_scorer, get_scorer_names
 
 from .._certificate import Certificate, issue
-from .._certificate.names import shorten
-from .._labels import (
-    Labels,
-    as_labels,
-    dependent_groups,
-    distinct,
-    has_missing,
-)
-from .._metrics import BALANCED_ERROR, ERROR, Holdout, Metric, grades, metric_for
-from .._private import scorer_parts
+from .._labels import as_labels, dependent_groups, distinct, has_missing
+from .._metrics import Holdout, Metric, Observations, grades
 from ..bounds.arguments import check_delta
 from .answers import observe_answers, warn_of_possible_class
+from .choices import Metrics, position, positive_label, read_metrics
+from .rows import listed_classes, read_weights
 from .scores import check_not_classes, observe_scores
 from .tables import ByModel, check_rows, check_same_order, each_model, naming, read_outputs
-
-type MetricArgument = str | Callable[..., float]
-
-
-_OWN_METRICS = {"error": ERROR, "balanced_error": BALANCED_ERROR}
 
 
 def certify(
@@ -36,8 +24,10 @@ def certify(
     pick: int | str | None = None,
     delta: float = 0.05,
     groups: ArrayLike | None = None,
-    metric: MetricArgument = "error",
+    metric: Metrics = "error",
     labels: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    weight_cap: float | None = None,
 ) -> Certificate:
     """Certify one of several models from their predictions on the same validation rows.
 
@@ -52,7 +42,9 @@ def certify(
         An entry or a column for each model, holding its predicted labels. If the metric judges
         scores or probabilities, as ROC AUC does, it holds those of the positive class: the
         scorer's `pos_label`, or else the second class in sorted order. With more classes, each
-        entry of a dict is a table with a column for each class, in sorted order.
+        entry of a dict is a table with a column for each class. Columns are read by name, or else
+        in the order of `labels`, or else in sorted order. For metrics of both kinds, each entry is
+        a dict such as `{"predict": labels, "predict_proba": probabilities}`.
     pick : int or str, optional
         The position or name of the model to certify, chosen in any way. By default the best on
         these rows, with ties to the earliest.
@@ -60,11 +52,21 @@ def certify(
         Each bound fails with probability at most this.
     groups : array-like of shape (n_samples,), optional
         Marks rows that depend on each other. Each group then counts once, whatever its size.
-    metric : str or scorer, default="error"
-        "error", "balanced_error", or a scikit-learn scorer that has a bound, or its name.
+    metric : str, scorer, or a list or dict of them, default="error"
+        "error", "balanced_error", or a scikit-learn scorer that has a bound, or its name. Of
+        several, the first picks and the rest are in the certificate's `others`.
     labels : array-like, optional
         All the classes; by default those in `y_true`. Any other answer counts as wrong. Without
         `labels`, one that looks like a class written another way ("Spam" for "spam") is an error.
+    sample_weight : array-like of shape (n_samples,), optional
+        How much each row counts. It needs `weight_cap`.
+    weight_cap : float, optional
+        The largest weight that any row could have, chosen without looking at these rows. A weight
+        above it counts as the cap.
+
+    Returns
+    -------
+    Certificate
 
     Examples
     --------
@@ -77,23 +79,29 @@ def certify(
     0.97
     """
     delta = check_delta(delta)
+    check_same_order(
+        y_true=y_true, predictions=predictions, groups=groups, sample_weight=sample_weight
+    )
     y = as_labels(y_true, "y_true")
-    listed = _classes(y, labels)
-    holdout = Holdout(y, distinct(listed), dependent_groups(groups, len(y)))
-    measure = _measure(metric, holdout)
-    names, blocks = read_outputs(predictions, "predictions")
-    position = _position(pick, names)
-    check_rows(blocks, len(y), "y_true")
-    check_same_order(y_true=y_true, predictions=predictions, groups=groups)
-    if measure.methods == ("predict",):
-        observations = observe_answers(blocks, measure, holdout, declared=labels is not None)
-    else:
-        check_not_classes(predictions, holdout.classes)
-        parts = scorer_parts(metric)
-        of_first_class = parts is not None and parts[2].get("pos_label") == holdout.classes[0]
-        observations = observe_scores(blocks, measure, holdout, listed, of_first_class)
-    certificate = issue(measure, holdout, observations, position, names, delta)
-    if labels is None and measure.needs_all_classes:
+    listed = listed_classes(y, labels)
+    weights = read_weights(sample_weight, weight_cap, len(y))
+    holdout = Holdout(y, distinct(listed), dependent_groups(groups, len(y)), *weights)
+    observed: list[tuple[Metric, Observations]] = []
+    for measure, given in read_metrics(metric, holdout, predictions):
+        names, blocks = read_outputs(predictions, "predictions", measure.methods)
+        check_rows(blocks, len(y), "y_true")
+        if measure.methods == ("predict",):
+            observations = observe_answers(blocks, measure, holdout, declared=labels is not None)
+        else:
+            check_not_classes(predictions, holdout.classes)
+            of_first_class = positive_label(given) == holdout.classes[0]
+            observations = observe_scores(blocks, measure, holdout, listed, of_first_class)
+        observed.append((measure, observations))
+    certificate = _issue_all(observed, holdout, position(pick, "pick", names), names, delta)
+    if labels is None and any(
+        own.needs_all_classes and own.methods == ("predict",) for own, _ in observed
+    ):
+        _, blocks = read_outputs(predictions, "predictions", ("predict",))
         warn_of_possible_class(list(each_model(blocks))[certificate.best_index], holdout)
     return certificate
 
@@ -105,6 +113,8 @@ def certify_scores(
     pick: int | str | None = None,
     delta: float = 0.05,
     groups: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    weight_cap: float | None = None,
 ) -> Certificate:
     """Certify one of several models from the grades that each got on the same items.
 
@@ -118,8 +128,12 @@ def certify_scores(
         An entry or a column for each model, holding its grade on each item.
     score_range : (float, float), default=(0, 1)
         The lowest and highest grade that the scale allows, whether or not any model got them.
-    pick, delta, groups
+    pick, delta, groups, sample_weight, weight_cap
         As in `certify`.
+
+    Returns
+    -------
+    Certificate
 
     Examples
     --------
@@ -136,11 +150,12 @@ def certify_scores(
         )
     measure = grades(*ends.tolist())
     names, blocks = read_outputs(scores, "scores")
-    position = _position(pick, names)
     n_items = len(blocks[0].values)
     check_rows(blocks, n_items, blocks[0].titles[0])
-    check_same_order(scores=scores, groups=groups)
+    check_same_order(scores=scores, groups=groups, sample_weight=sample_weight)
+    weights, cap = read_weights(sample_weight, weight_cap, n_items)
     holdout = Holdout.unlabelled(n_items, dependent_groups(groups, n_items))
+    holdout = replace(holdout, weights=weights, weight_cap=cap)
     observations = []
     for title, given in each_model(blocks):
         if has_missing(given):
@@ -150,56 +165,19 @@ def certify_scores(
             )
         with naming(title):
             observations.append(measure.observe("predict", given, holdout.labels, holdout.classes))
-    return issue(measure, holdout, observations, position, names, delta)
+    return issue(measure, holdout, observations, position(pick, "pick", names), names, delta)
 
 
-def _classes(y: Labels, labels: ArrayLike | None) -> Labels:
-    """The classes, in the order in which `labels` lists them."""
-    present = distinct(y)
-    if labels is None:
-        if present.tolist() in ([0], [1]):  # the other class just has no row
-            return np.array([0, 1], dtype=y.dtype)
-        return present
-    if isinstance(labels, Set):
-        return _classes(y, distinct(as_labels(list(labels), "labels")))
-    classes = as_labels(labels, "labels")
-    classes = classes[np.sort(np.unique(classes, return_index=True)[1])]
-    undeclared = set(present.tolist()).difference(classes.tolist())
-    if undeclared:
-        raise ValueError(f"y_true has the class {min(undeclared)!r}, which is not in labels.")
-    return classes
-
-
-def _measure(metric: MetricArgument, holdout: Holdout) -> Metric:
-    if isinstance(metric, str) and metric in _OWN_METRICS:
-        return _OWN_METRICS[metric]
-    if len(holdout.classes) < 2 and metric != "accuracy":
-        raise ValueError("y_true has only one class. Pass labels= to say what all the classes are.")
-    scorer, name = metric, None
-    if isinstance(metric, str) and metric in get_scorer_names():
-        scorer, name = get_scorer(metric), metric
-    if scorer_parts(scorer) is None:
-        raise ValueError(
-            "metric must be 'error', 'balanced_error', the name of a scikit-learn scorer, or a "
-            f"scorer from make_scorer or make_loss_scorer; got {shorten(repr(metric))}."
-        )
-    measure = metric_for(scorer, holdout.classes, name=name, grouped=holdout.grouped)
-    if measure is None:
-        on_groups = " with groups" if holdout.grouped else ""
-        raise ValueError(
-            f"The metric {shorten(repr(metric))} has no bound{on_groups}. Choose another, such as "
-            "'balanced_accuracy', 'f1_macro' or a scorer from make_loss_scorer."
-        )
-    return measure
-
-
-def _position(pick: int | str | None, names: list[str]) -> int | None:
-    if pick is None:
-        return None
-    if isinstance(pick, str) and pick in names:
-        return names.index(pick)
-    if isinstance(pick, Integral) and not isinstance(pick, bool) and 0 <= int(pick) < len(names):
-        return int(pick)
-    raise ValueError(
-        f"pick must be a candidate's name or a position from 0 to {len(names) - 1}; got {pick!r}."
-    )
+def _issue_all(
+    observed: Sequence[tuple[Metric, Observations]],
+    holdout: Holdout,
+    pick: int | None,
+    names: list[str],
+    delta: float,
+) -> Certificate:
+    (first, observations), *rest = observed
+    main = issue(first, holdout, observations, pick, names, delta)
+    others = {
+        own.name: issue(own, holdout, seen, main.best_index, names, delta) for own, seen in rest
+    }
+    return replace(main, others=others)

@@ -10,7 +10,7 @@ from .._labels import (
 from .._metrics import Holdout, Metric, Observations
 from .._metrics.outputs import as_numbers
 from .columns import class_columns
-from .tables import Block, ByModel, column_names, naming
+from .tables import OUR_FILES, Block, ByModel, column_names, naming
 
 _ROUNDING = 0.011  # two probabilities saved with two decimals may miss 1 by 0.01
 
@@ -19,9 +19,11 @@ def observe_scores(
     blocks: list[Block], measure: Metric, holdout: Holdout, listed: Labels, of_first_class: bool
 ) -> Observations:
     """`listed` has the classes in the order of unnamed columns."""
-    y, classes, method = holdout.labels, holdout.classes, measure.methods[0]
+    y, classes = holdout.labels, holdout.classes
     observations = []
-    for titles, values, names in blocks:
+    for titles, values, names, stated in blocks:
+        method = stated or measure.methods[0]
+        flipped = of_first_class and stated != "decision_function"  # that scores the second class
         for title, given in zip(titles, values.swapaxes(0, 1), strict=True):
             scores = np.ascontiguousarray(given)
             _check_not_labels(scores, title, measure, classes)
@@ -30,11 +32,11 @@ def observe_scores(
                 if scores.shape[1:] == classes.shape:
                     scores = scores[:, class_columns(names, listed.tolist(), classes.tolist())]
                     _check_pairs(as_numbers(scores))
-                elif is_one_of_two and of_first_class:
+                elif is_one_of_two and flipped:
                     scores = int(method == "predict_proba") - as_numbers(scores)
                 observations.append(measure.observe(method, scores, y, classes))
             if is_one_of_two:
-                _check_direction(as_numbers(scores), title, holdout, of_first_class)
+                _check_direction(as_numbers(scores), title, holdout, flipped)
     return observations
 
 
@@ -80,5 +82,5 @@ def _check_direction(scores: np.ndarray, title: str, holdout: Holdout, flipped: 
         warnings.warn(
             f"{title} is read as the scores of the class {positive!r}, but it is higher for "
             f"{other!r}. If it scores that class, pass y_true == {other!r} as the labels.",
-            stacklevel=4,
+            skip_file_prefixes=OUR_FILES,
         )

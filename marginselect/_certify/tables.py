@@ -1,9 +1,11 @@
 """Several models' outputs, read from a dict, a frame or an array."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import combinations
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import narwhals as nw
@@ -17,7 +19,9 @@ from .._labels import (
     as_column,
 )
 
-type ByModel = ArrayLike | Mapping[str, ArrayLike]
+type ByModel = ArrayLike | Mapping[str, ArrayLike | Mapping[str, ArrayLike]]
+
+OUR_FILES = (str(Path(__file__).parents[1]) + os.sep,)  # a warning points to the user's own line
 
 
 class Block(NamedTuple):
@@ -26,11 +30,14 @@ class Block(NamedTuple):
     titles: list[str]
     values: np.ndarray
     columns: Sequence[object] = ()  # the names of the classes' columns, if they have any
+    method: str | None = None  # the classifier's method that gave the values, if the user said
 
 
-def read_outputs(outputs: ByModel, argument: str) -> tuple[list[str], list[Block]]:
+def read_outputs(
+    outputs: ByModel, argument: str, methods: Sequence[str] = ()
+) -> tuple[list[str], list[Block]]:
     """The models' names and outputs. An array stays one block, which is faster than its columns."""
-    entries: list[tuple[object, ArrayLike]]
+    entries: list[tuple[object, Any]]
     if nw.dependencies.is_into_dataframe(outputs):
         try:
             frame = nw.from_native(outputs, eager_only=True)
@@ -43,11 +50,17 @@ def read_outputs(outputs: ByModel, argument: str) -> tuple[list[str], list[Block
         return _read_array(as_array(outputs), argument)
     names, blocks = [], []
     for key, output in entries:
-        title, values = f"{argument}[{shorten(repr(key))}]", as_array(output)
+        title, method = f"{argument}[{shorten(repr(key))}]", None
+        if isinstance(output, Mapping) and methods:
+            method = next((method for method in methods if method in output), None)
+            if method is None:
+                raise ValueError(f"{title} needs the key {' or '.join(map(repr, methods))}.")
+            output = output[method]
+        values = as_array(output)
         if values.ndim != 2 or values.shape[1] == 1:
             values = as_column(values, title)
         names.append(str(key))
-        blocks.append(Block([title], values[:, None], column_names(output)))
+        blocks.append(Block([title], values[:, None], column_names(output), method))
     if not names:
         raise ValueError(f"{argument} holds no candidates.")
     ((name, times),) = Counter(names).most_common(1)
@@ -78,12 +91,12 @@ def _read_array(table: np.ndarray, argument: str) -> tuple[list[str], list[Block
 
 def each_model(blocks: list[Block]) -> Iterator[tuple[str, np.ndarray]]:
     """Each model's title and output."""
-    for titles, values, _ in blocks:
+    for titles, values, *_ in blocks:
         yield from zip(titles, values.swapaxes(0, 1), strict=True)
 
 
 def check_rows(blocks: list[Block], n_rows: int, reference: str) -> None:
-    for titles, values, _ in blocks:
+    for titles, values, *_ in blocks:
         if len(values) != n_rows:
             problem = f"{titles[0]} has {len(values)} rows, but {reference} has {n_rows}."
             if len(titles) == n_rows:

@@ -138,6 +138,8 @@ def _headline(certificate: Certificate) -> str:
         return f"The pick was chosen by {shorten(certificate.unbounded_scorer)}, which has no bound"
     if len(certificate.names) == 1:
         return "The pick is the only candidate"
+    if not certificate.compares:
+        return "This metric has no bound on a difference, so no candidates are compared"
     if certificate.better_rival is not None and not certificate.requirements:
         return f"The pick is provably not the best, by at most {units.gap(certificate)}"
     if len(certificate.contenders) == 1:

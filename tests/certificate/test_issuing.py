@@ -188,6 +188,14 @@ def test_withholding_gives_each_metric_its_own_worst_loss():
         assert (part.withheld, part.contenders, part.better_rival) == ("Because.", (0, 1, 2), None)
 
 
+def test_a_metric_without_a_paired_bound_compares_nobody():
+    found = issue(replace(ERROR, compares=False), ROWS, WRONG, 3, "abcd", 0.05)
+    assert found.score_bound == issue(ERROR, ROWS, WRONG, 3, "abcd", 0.05).score_bound
+    assert (found.oracle_bound, found.better_rival, len(found.contenders)) == (np.inf, None, 4)
+    assert "compares no candidates" in " ".join(str(found).split())
+    assert "ruled out" not in found._repr_html_()
+
+
 def test_a_scorer_without_a_bound_has_no_score_bound_and_no_plan():
     on_error = issue(ERROR, ROWS, WRONG, 3, "abcd", 0.05)
     assert on_error.better_rival == 2

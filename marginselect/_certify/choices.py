@@ -1,0 +1,92 @@
+"""The metrics and the models that the user names."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+from sklearn.metrics import get_scorer, get_scorer_names
+
+from .._certificate.names import shorten
+from .._metrics import BALANCED_ERROR, ERROR, Holdout, Metric, metric_for
+from .._private import scorer_parts
+from .tables import ByModel
+
+type OneMetric = str | Callable[..., float]
+type Metrics = OneMetric | Sequence[OneMetric] | Mapping[str, OneMetric]
+
+_OWN_METRICS = {"error": ERROR, "balanced_error": BALANCED_ERROR}
+
+
+def read_metrics(
+    given: Metrics, holdout: Holdout, predictions: ByModel
+) -> list[tuple[Metric, OneMetric]]:
+    """Each metric beside what the user passed for it."""
+    named: list[tuple[str | None, Any]] = [(None, given)]
+    if isinstance(given, Mapping):
+        named = [(str(key), one) for key, one in given.items()]
+    elif isinstance(given, list | tuple):
+        named = [(one if isinstance(one, str) else None, one) for one in given]
+    found = []
+    for name, one in named:
+        metric = _metric(one, name, holdout)
+        if metric is None:
+            raise _no_bound(one, holdout)
+        found.append((metric, one))
+    names = [metric.name for metric, _ in found]
+    if not names or len(set(names)) < len(names):
+        raise ValueError(
+            f"metric needs one or more distinct names; got {names}. A dict gives them."
+        )
+    is_by_method = isinstance(predictions, Mapping) and all(
+        isinstance(entry, Mapping) for entry in predictions.values()
+    )
+    if len({metric.methods == ("predict",) for metric, _ in found}) > 1 and not is_by_method:
+        raise ValueError(
+            f"Of the metrics {names}, some judge labels and some judge scores. Give each model "
+            "both, as in {'name': {'predict': labels, 'predict_proba': probabilities}}."
+        )
+    return found
+
+
+def _metric(given: OneMetric, name: str | None, holdout: Holdout) -> Metric | None:
+    """None for a scorer that has no bound on such rows."""
+    if isinstance(given, str) and given in _OWN_METRICS:
+        return replace(_OWN_METRICS[given], name=name or _OWN_METRICS[given].name)
+    if len(holdout.classes) < 2 and given != "accuracy":
+        raise ValueError("y_true has only one class. Pass labels= to say what all the classes are.")
+    if isinstance(given, str) and given in get_scorer_names():
+        given, name = get_scorer(given), name or given
+    weighted = holdout.weights is not None
+    return metric_for(given, holdout.classes, name=name, grouped=holdout.grouped, weighted=weighted)
+
+
+def _no_bound(given: OneMetric, holdout: Holdout) -> ValueError:
+    if scorer_parts(given) is None and given not in get_scorer_names():
+        return ValueError(
+            "metric must be 'error', 'balanced_error', the name of a scikit-learn scorer, a scorer "
+            f"from make_scorer or make_loss_scorer, or a list of them; got {shorten(repr(given))}."
+        )
+    rows = "" if holdout.is_plain else " with groups or weights"
+    return ValueError(
+        f"The metric {shorten(repr(given))} has no bound{rows}. Choose another, such as "
+        "'balanced_accuracy', 'f1_macro' or a scorer from make_loss_scorer."
+    )
+
+
+def positive_label(given: OneMetric) -> object:
+    parts = scorer_parts(given)
+    return None if parts is None else parts[2].get("pos_label")
+
+
+def position(given: int | str | None, argument: str, names: list[str]) -> int | None:
+    if given is None:
+        return None
+    if isinstance(given, str) and given in names:
+        return names.index(given)
+    if isinstance(given, Integral) and not isinstance(given, bool) and 0 <= int(given) < len(names):
+        return int(given)
+    raise ValueError(
+        f"{argument} must be a candidate's name or a position from 0 to {len(names) - 1}; got "
+        f"{shorten(repr(given))}."
+    )
