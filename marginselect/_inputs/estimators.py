@@ -1,11 +1,10 @@
 """What an estimator is to this package, and ways of looking inside one."""
 
-import copy
 import hashlib
 import io
 import pickle
 from collections.abc import Hashable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from types import FunctionType
 from typing import Any, Protocol, Self, cast
 
@@ -84,14 +83,7 @@ def tags_of(estimator: object) -> Tags | None:
         return None
 
 
-def quick_clone(estimator: Any) -> Any:
-    """A clone. For an unfitted estimator that holds only plain values, a mere copy is one."""
-    if library(estimator) != "sklearn":
-        return clone(estimator, safe=False)
-    for name, value in vars(estimator).items():
-        if name.endswith("_") or not isinstance(value, str | float | int | None):
-            return clone(estimator)
-    return copy.copy(estimator)
+quick_clone = partial(clone, safe=False)
 
 
 def parts(value: Any) -> Iterator[tuple[Estimator, Params]]:

@@ -46,7 +46,7 @@ def _is_flag(value: object) -> bool:
     return isinstance(value, bool | np.bool_)
 
 
-def _is_count(value: object) -> bool:
+def is_count(value: object) -> bool:
     return isinstance(value, Integral) and not _is_flag(value) and int(value) >= 1
 
 
@@ -55,7 +55,7 @@ def _is_duration(value: object) -> bool:
 
 
 def _is_size(value: object) -> bool:
-    return _is_count(value) or (isinstance(value, Real) and 0 < float(value) < 1)
+    return is_count(value) or (isinstance(value, Real) and 0 < float(value) < 1)
 
 
 def _is_refit(value: object) -> bool:
@@ -83,7 +83,7 @@ def _is_targets(value: object) -> bool:
 
 _RULES: dict[str, tuple[Callable[[object], bool], str]] = {
     "validation_size": (_is_size, "a share in (0, 1) or a positive count"),
-    "n_iter": (_is_count, "None or a positive integer"),
+    "n_iter": (is_count, "None or a positive integer"),
     "selection": (_is_selection, "'best', 'simplest' or a callable"),
     "require": (_is_targets, "None or a dict from a scorer's name to its lowest acceptable score"),
     "refit": (_is_refit, "True, False, the name of a scorer or a callable"),

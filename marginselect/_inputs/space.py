@@ -22,7 +22,8 @@ _MOST_TYPICAL = 200
 
 type Named = tuple[str, Estimator]
 type Listed = Estimator | Sequence[Estimator | Named]
-type Settings = dict[str, list[Params]]  # a listed estimator's name -> its candidates' parameters
+type ParamsByName = dict[str, list[Params]]  # a listed estimator's name -> its grids or settings
+Settings = ParamsByName
 
 
 @dataclass(frozen=True)
@@ -73,14 +74,14 @@ class SearchSpace:
         if repeated:
             raise ValueError(f"estimators has duplicate names: {repeated}.")
 
-    def settings(self, n_iter: int | None = None, random_state: Seed = None) -> Settings:
+    def settings(self, n_iter: int | None = None, random_state: Seed = None) -> ParamsByName:
         """Every point of the grid, or `n_iter` drawn from it."""
         grids = self._grids_by_name()
         if n_iter is None:
             return _expand(grids)
         return _sample(grids, n_iter, random_state)
 
-    def typical_settings(self) -> Settings:
+    def typical_settings(self) -> ParamsByName:
         """Settings that stand for all in tags and methods, which numbers do not change."""
         typical = {}
         for name, grids in self._grids_by_name().items():
@@ -91,7 +92,7 @@ class SearchSpace:
                 typical[name] = _draw_distinct(thinned, _MOST_TYPICAL, np.random.RandomState(0))
         return typical
 
-    def _grids_by_name(self) -> dict[str, list[Params]]:
+    def _grids_by_name(self) -> ParamsByName:
         given = {} if self.param_grid is None else self.param_grid
         grids = [given] if isinstance(given, Mapping) else given
         if not isinstance(grids, Iterable) or not all(isinstance(own, Mapping) for own in grids):
@@ -127,7 +128,7 @@ def number_repeats(names: list[str], separator: str) -> list[str]:
     return numbered
 
 
-def _expand(grids: Mapping[str, list[Params]]) -> Settings:
+def _expand(grids: ParamsByName) -> ParamsByName:
     every_grid = [grid for own in grids.values() for grid in own]
     if any(_is_distribution(values) for grid in every_grid for values in grid.values()):
         raise ValueError("param_grid holds a distribution. Pass n_iter= to draw settings from it.")
@@ -140,7 +141,7 @@ def _expand(grids: Mapping[str, list[Params]]) -> Settings:
     return {name: list(ParameterGrid(own)) for name, own in grids.items()}
 
 
-def _sample(grids: Mapping[str, list[Params]], n_iter: int, random_state: Seed) -> Settings:
+def _sample(grids: ParamsByName, n_iter: int, random_state: Seed) -> ParamsByName:
     """The draws are dealt out evenly, and an estimator that runs out passes its share on."""
     if not len(grids) <= n_iter <= MAX_CANDIDATES:
         raise ValueError(

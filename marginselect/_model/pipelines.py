@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from sklearn.pipeline import Pipeline
@@ -12,37 +11,30 @@ from .._inputs.estimators import Estimator, is_active, library
 from .._inputs.rows import Route
 from .._private import has_callbacks
 from .routing import route_within, routing_is_on
-
-type Path = tuple[int, ...]
-
-
-@dataclass(frozen=True)
-class Step:
-    """`path` leads to the estimator through the nested `steps` lists; it is empty for the whole."""
-
-    path: Path
-    estimator: Estimator
-    route: Route
-    resamples: bool = False
+from .stages import Step, StepPath
 
 
-def take_apart(estimator: Any, route: Route, path: Path = (), is_last: bool = True) -> list[Step]:
+def take_apart(
+    estimator: Any, route: Route, path: StepPath = (), is_last: bool = True
+) -> list[Step]:
     """The steps in order. A Pipeline whose own `fit` would do something else stays one step."""
     routes = _step_routes(estimator, route, is_last)
     if routes is None:
-        return [Step(path, estimator, route)]
+        return [Step(estimator, route, path)]
     steps = []
     for position, own_route in routes.items():
         _, step = estimator.steps[position]
         ends = position == len(estimator.steps) - 1
         if not ends and hasattr(step, "fit_resample") and library(estimator) == "imblearn":
-            steps.append(Step((*path, position), step, own_route, resamples=True))
+            steps.append(Step(step, own_route, (*path, position), resamples=True))
         else:
             steps += take_apart(step, own_route, (*path, position), is_last and ends)
     return steps
 
 
-def put_together(template: Any, fitted: Mapping[Path, Estimator], path: Path = ()) -> Estimator:
+def put_together(
+    template: Any, fitted: Mapping[StepPath, Estimator], path: StepPath = ()
+) -> Estimator:
     """A copy of `template` that holds the `fitted` steps in place of its own."""
     if path in fitted:
         return fitted[path]

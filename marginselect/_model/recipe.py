@@ -7,21 +7,16 @@ from functools import partial
 from typing import Any, cast
 
 import numpy as np
+from sklearn.base import clone
 
 from .._inputs.candidates import Candidate
-from .._inputs.estimators import (
-    Classifier,
-    Estimator,
-    Features,
-    Transformer,
-    quick_clone,
-)
+from .._inputs.estimators import Classifier, Estimator, Features, Transformer
 from .._inputs.rows import Metadata, Route, Rows, private_copy
 from .._labels import Labels, distinct
 from . import boosters
-from .pipelines import Path, Step, put_together, take_apart
+from .pipelines import put_together, take_apart
 from .routing import held_features, routing_is_on
-from .stages import Resample, SetAside, Stage, Transform
+from .stages import SetAside, Stage, Step, StepPath
 from .wrappers import fit_through, innermost, passed_on, wrapped
 
 
@@ -44,14 +39,14 @@ class Fitted:
 class Recipe:
     """How a candidate is fitted: the training rows pass its `stages`, then fit its `classifier`.
 
-    `paths` says where in `template` the candidate's own stages and the classifier belong.
+    `path` says where in `template` the classifier belongs.
     """
 
     stages: tuple[Stage, ...]
     classifier: Estimator
     route: Route
     template: Estimator
-    paths: tuple[Path, ...]
+    path: StepPath
 
     def fit(self, train: Rows) -> Fitted:
         steps = []
@@ -62,18 +57,20 @@ class Recipe:
 
     def assemble(self, steps: Sequence[Any], classifier: Classifier) -> Fitted:
         """The candidate, from what each stage fitted."""
-        outer, own = [], []
+        outer = []
+        own: dict[StepPath, Estimator] = {self.path: classifier}
         for stage, step in zip(self.stages, steps, strict=True):
-            if isinstance(stage, Transform) and stage.is_outer:
+            if isinstance(stage, SetAside):
+                continue
+            if stage.is_outer:
                 outer.append(step)
-            elif not isinstance(stage, SetAside):
-                own.append(step)
-        model = put_together(self.template, dict(zip(self.paths, [*own, classifier], strict=True)))
-        return Fitted(cast(Classifier, model), tuple(outer))
+            else:
+                own[stage.path] = step
+        return Fitted(cast(Classifier, put_together(self.template, own)), tuple(outer))
 
 
 @dataclass(frozen=True, eq=False)
-class Cookbook:
+class FitContext:
     """What the recipes of one search have in common.
 
     `outer` are the stages of an enclosing Pipeline, and `seed` chooses stopping rows. `metadata` is
@@ -82,7 +79,7 @@ class Cookbook:
 
     metadata: Metadata
     seed: int
-    outer: tuple[Transform, ...] = ()
+    outer: tuple[Step, ...] = ()
 
     def recipe(self, candidate: Candidate, step_by_step: bool) -> Recipe:
         """Arguments that we must prepare for a booster force `step_by_step`."""
@@ -100,30 +97,20 @@ class Cookbook:
         inner = innermost(last)
         stops = boosters.needs_stopping_rows(inner.estimator, inner.route, self.metadata)
         if not (stops or carries or (step_by_step and not candidate.fits_whole)):
-            steps, last = [], Step((), candidate.estimator, candidate.route)
-        first: list[Stage] = [SetAside(self.seed)] if stops else []
-        return _recipe(candidate.estimator, [*steps, last], [*first, *self.outer], carries)
-
-
-def _recipe(
-    template: Estimator,
-    steps: list[Step],
-    first: Sequence[Stage] = (),
-    carries: tuple[str, ...] = (),
-) -> Recipe:
-    stages = list(first)
-    for step in steps[:-1]:
-        if step.resamples:
-            stages.append(Resample(step.estimator))
-        else:
+            steps, last = [], Step(candidate.estimator, candidate.route)
+        stages: list[Stage] = [SetAside(self.seed)] if stops else []
+        stages += self.outer
+        for step in steps:
             is_preprocessor = step.path[0] == 0  # later steps are the candidate's own
-            stages.append(Transform(step.estimator, step.route, carries * is_preprocessor))
-    paths = tuple(step.path for step in steps)
-    return Recipe(tuple(stages), steps[-1].estimator, steps[-1].route, template, paths)
+            stages.append(replace(step, carries=carries) if is_preprocessor else step)
+        return Recipe(tuple(stages), last.estimator, last.route, candidate.estimator, last.path)
+
+
+Cookbook = FitContext
 
 
 def fit_classifier(estimator: Estimator, train: Rows, route: Route) -> Classifier:
-    model, arguments = quick_clone(estimator), train.arguments(route)
+    model, arguments = clone(estimator, safe=False), train.arguments(route)
     X, y = train.features(), private_copy(train.y)
     classifier = model
     while (inner := wrapped(classifier)) is not None:
@@ -161,4 +148,5 @@ def _fit_wrapped(
     route = passed_on(estimator, arguments) if routing_is_on() else {key: key for key in arguments}
     if stopping is None:
         return fit_classifier(estimator, train, route)
-    return _recipe(estimator, take_apart(estimator, route)).fit(train).model
+    *steps, last = take_apart(estimator, route)
+    return Recipe(tuple(steps), last.estimator, last.route, estimator, last.path).fit(train).model

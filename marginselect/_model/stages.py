@@ -13,59 +13,62 @@ from .._inputs.rows import Route, Rows, private_copy
 _STOPPING_SHARE = 0.1
 
 
-@dataclass(frozen=True, eq=False)
-class Transform:
-    """A transformer. `carries` are the keys of metadata that holds features and must pass it too.
+type StepPath = tuple[int, ...]
 
-    A step that `is_outer` belongs to a Pipeline around the selector, not to the candidate.
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One step of a Pipeline, with the fit parameters that it gets.
+
+    Attributes
+    ----------
+    path
+        Its positions in the candidate's nested `steps` lists; empty for the whole candidate.
+    resamples
+        Whether it is a sampler of imbalanced-learn, which changes the training rows and no others.
+    carries
+        The keys of metadata that holds features and must pass this step too.
+    is_outer
+        Whether it belongs to a Pipeline around the selector, and not to the candidate.
     """
 
-    step: Estimator
+    estimator: Estimator
     route: Route = field(default_factory=dict)
+    path: StepPath = ()
+    resamples: bool = False
     carries: tuple[str, ...] = ()
     is_outer: bool = False
 
+    @property
+    def step(self) -> Estimator:
+        return self.estimator
+
     def key(self) -> Hashable:
-        return fingerprint(self.step), tuple(self.route.items()), self.carries, self.is_outer
+        options = self.resamples, self.carries, self.is_outer
+        return fingerprint(self.estimator), tuple(self.route.items()), options
 
     def fit(self, train: Rows) -> tuple[Transformer, Rows]:
         """As a Pipeline does it: `fit().transform()` can differ from `fit_transform()`."""
-        fitted, X, y = clone(self.step), train.features(), private_copy(train.y)
+        fitted, X, y = clone(self.estimator), train.features(), private_copy(train.y)
+        if self.resamples:
+            X, y = fitted.fit_resample(X, y)
+            return fitted, Rows(X, y, shared=train.shared, stopping=train.stopping)
         arguments = train.arguments(self.route)
         if hasattr(fitted, "fit_transform"):
-            transformed = fitted.fit_transform(X, y, **arguments)
+            X = fitted.fit_transform(X, y, **arguments)
         else:
-            transformed = fitted.fit(X, y, **arguments).transform(X)
-        del X
-        train = train.with_features(transformed)
+            X = fitted.fit(X, y, **arguments).transform(X)
+        train = train.with_features(X)
         if train.stopping is not None:
             train = replace(train, stopping=self.apply(fitted, train.stopping))
         carried = {key: _transform_held(fitted, train.shared[key]) for key in self.carries}
         return fitted, replace(train, shared=train.shared | carried)
 
     def apply(self, fitted: Transformer, rows: Rows) -> Rows:
-        return rows.with_features(fitted.transform(rows.features()))
+        return rows if self.resamples else rows.with_features(fitted.transform(rows.features()))
 
     def __str__(self) -> str:
-        return type(self.step).__name__
-
-
-@dataclass(frozen=True, eq=False)
-class Resample:
-    """A sampler of imbalanced-learn, which changes the training rows and no others."""
-
-    step: Estimator
-
-    def key(self) -> Hashable:
-        return "resample", fingerprint(self.step)
-
-    def fit(self, train: Rows) -> tuple[Estimator, Rows]:
-        fitted = clone(self.step)
-        X, y = fitted.fit_resample(train.features(), private_copy(train.y))
-        return fitted, Rows(X, y, shared=train.shared, stopping=train.stopping)
-
-    def __str__(self) -> str:
-        return type(self.step).__name__
+        return type(self.estimator).__name__
 
 
 @dataclass(frozen=True)
@@ -88,7 +91,8 @@ class SetAside:
         return "stopping rows"
 
 
-type Stage = Transform | Resample | SetAside
+type Stage = Step | SetAside
+Transform = Step
 
 
 def is_pair(value: Any) -> bool:

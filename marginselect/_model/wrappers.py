@@ -16,8 +16,9 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
 from .._inputs.estimators import Estimator, Features, is_estimator
 from .._inputs.rows import Metadata, Route
-from .pipelines import Step, take_apart
+from .pipelines import take_apart
 from .routing import route_to, routing_is_on
+from .stages import Step
 
 _WRAPPERS = (CalibratedClassifierCV, FixedThresholdClassifier, TunedThresholdClassifierCV)
 

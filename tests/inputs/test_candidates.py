@@ -1,5 +1,4 @@
 import pytest
-from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
@@ -10,7 +9,6 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from marginselect._inputs.candidates import make_candidates
-from marginselect._inputs.estimators import quick_clone
 from marginselect._inputs.space import SearchSpace
 
 PAIR = [("svc", SVC()), ("nb", GaussianNB())]
@@ -74,19 +72,6 @@ def test_a_bare_pipelines_own_step_may_be_called_preprocessor():
 def test_bad_grids(estimators, grid, message):
     with pytest.raises((ValueError, TypeError), match=message):
         names(estimators, grid)
-
-
-@pytest.mark.parametrize("is_fitted", [False, True])
-@pytest.mark.parametrize(
-    "estimator",
-    [SVC(C=2), SVC(class_weight={0: 2}), PCA().set_output(transform="pandas"), GaussianNB()],
-)
-def test_a_quick_clone_is_a_clone(binary, estimator, is_fitted):
-    estimator = clone(estimator).fit(*binary) if is_fitted else estimator
-    duplicate = quick_clone(estimator)
-    assert vars(duplicate) == vars(clone(estimator))
-    for name, value in vars(duplicate).items():
-        assert not isinstance(value, dict) or value is not vars(estimator)[name]
 
 
 def test_only_unseeded_and_unfrozen_parts_get_the_seed(binary):

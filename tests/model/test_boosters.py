@@ -114,6 +114,7 @@ class Pool:
     pass
 
 
+@pytest.mark.filterwarnings("ignore:.*could not be checked for validation rows")
 def test_features_in_an_unknown_form_are_refused_behind_a_preprocessor(binary):
     X, y = pd.DataFrame(binary[0]).add_prefix("x"), binary[1]
     for params in {"extra": X[:9]}, {"watch": [(X[:9].to_numpy(), y[:9])]}, {"eval_set": Pool()}:
@@ -193,7 +194,9 @@ def test_a_booster_that_weights_a_rare_class_does_not_stop_at_once(booster):
     X, y = make_classification(
         6000, 12, n_informative=6, weights=[0.96], flip_y=0.02, class_sep=0.8, random_state=0
     )
-    booster = clone(available(booster)).set_params(n_estimators=60, learning_rate=0.03, max_depth=3)
+    booster = clone(available(booster)).set_params(
+        n_estimators=60, learning_rate=0.03, max_depth=3, n_jobs=1
+    )
     whole = select(booster, scoring="f1").fit(X, y)
     stopped = select(booster.set_params(early_stopping_rounds=20), scoring="f1").fit(X, y)
     assert stopped.best_score_ > 0.8 * whole.best_score_ > 0.1
@@ -274,7 +277,9 @@ def test_one_fit_serves_every_threshold_of_a_booster_that_stops(binary, booster)
 
 @pytest.mark.parametrize("alias", ["num_trees", "num_round", "nrounds", "n_iter", "num_iteration"])
 def test_a_race_reads_the_rounds_that_each_library_reads(binary, alias):
-    lightgbm = available(LGBMClassifier(verbose=-1, eta=0.7, learning_rate=0.02, **{alias: 3}))
+    lightgbm = available(
+        LGBMClassifier(verbose=-1, n_jobs=1, eta=0.7, learning_rate=0.02, **{alias: 3})
+    )
     xgboost = XGBClassifier(n_estimators=4, **{alias: 3})
     fitted = clone(lightgbm).fit(*binary)
     assert ensemble_size(lightgbm, lightgbm.get_params()) == (alias, fitted.booster_.num_trees())

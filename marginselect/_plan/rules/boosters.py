@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from sklearn.ensemble import VotingClassifier
 
-from ..._inputs.estimators import Features
+from ..._inputs.estimators import Features, Params
 from ..._model.boosters import LIGHTGBM_ROUNDS, PATIENCE
 from ..._private import take
-from .ladder import OutputAt, ladder_rule, most_probable
-from .rule import Params, is_seeded
+from .rule import is_seeded
+from .sizes import OutputAt, most_probable, size_rule
 
 if TYPE_CHECKING:
     from lightgbm import LGBMClassifier
@@ -131,13 +131,13 @@ def _read_lightgbm(model: LGBMClassifier, X: Features) -> dict[str, OutputAt]:
     }
 
 
-XGBOOST = ladder_rule(
+XGBOOST = size_rule(
     "first rounds of XGBoost",
     ("xgboost.XGBClassifier",),
     _read_xgboost,
     conditions=_xgboost_only_adds_trees,
 )
-LIGHTGBM = ladder_rule(
+LIGHTGBM = size_rule(
     "first rounds of LightGBM",
     ("lightgbm.LGBMClassifier",),
     _read_lightgbm,

@@ -12,7 +12,7 @@ from sklearn.utils.extmath import softmax
 from sklearn.utils.validation import validate_data
 
 from ..._inputs.estimators import Features
-from .ladder import Matrix, OutputAt, Stages, ladder_rule
+from .sizes import Matrix, OutputAt, RunningOutput, size_rule
 
 
 def _read_stages(model: GradientBoostingClassifier, X: Features) -> dict[str, OutputAt]:
@@ -22,9 +22,9 @@ def _read_stages(model: GradientBoostingClassifier, X: Features) -> dict[str, Ou
     if len(model.classes_) <= 2:
         scores = map(np.ravel, scores)
     return {
-        "predict": Stages(labels).at,
-        "predict_proba": Stages(model.staged_predict_proba(X)).at,
-        "decision_function": Stages(scores).at,
+        "predict": RunningOutput(labels).at,
+        "predict_proba": RunningOutput(model.staged_predict_proba(X)).at,
+        "decision_function": RunningOutput(scores).at,
     }
 
 
@@ -46,7 +46,7 @@ class _AdaBoostVote:
     def __init__(self, model: AdaBoostClassifier, X: Matrix) -> None:
         self._model = model
         self._n_classes = len(model.classes_)
-        self._totals = Stages(self._running_totals(X))
+        self._totals = RunningOutput(self._running_totals(X))
 
     def decision_function(self, n: int) -> np.ndarray:
         shares = self._totals.at(n) / self._model.estimator_weights_[:n].sum()
@@ -90,11 +90,11 @@ def _read_adaboost(model: AdaBoostClassifier, X: Features) -> dict[str, OutputAt
     }
 
 
-ADABOOST = ladder_rule("first rounds of AdaBoost", ("sklearn.AdaBoostClassifier",), _read_adaboost)
-GRADIENT = ladder_rule(
+ADABOOST = size_rule("first rounds of AdaBoost", ("sklearn.AdaBoostClassifier",), _read_adaboost)
+GRADIENT = size_rule(
     "first rounds of gradient boosting", ("sklearn.GradientBoostingClassifier",), _read_stages
 )
-HISTOGRAM = ladder_rule(
+HISTOGRAM = size_rule(
     "first rounds of histogram boosting",
     ("sklearn.HistGradientBoostingClassifier",),
     _read_histogram,

@@ -4,24 +4,18 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from joblib import effective_n_jobs, parallel_config
+from joblib import effective_n_jobs
 from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
 from sklearn.utils.validation import validate_data
 
-from ..._inputs.estimators import Classifier, Features
+from ..._inputs.estimators import Features, Params
 from ..._private import input_of_trees
-from .ladder import Matrix, OutputAt, Stages, ladder_rule, most_probable
-from .rule import Params, Workload, is_seeded
+from .rule import is_seeded
+from .sizes import Matrix, OutputAt, RunningOutput, most_probable, size_rule
 
 
 def _has_no_out_of_bag_score(params: Params) -> bool:
     return is_seeded(params) and not params["oob_score"]
-
-
-def _grow_on_spare_cores(workload: Workload, forest: Classifier) -> Classifier:
-    """The trees do not depend on the number of threads that grow them."""
-    with parallel_config(backend="threading", n_jobs=workload.threads):
-        return workload.fit(forest)
 
 
 def _read_forest(forest: RandomForestClassifier, X: Features) -> dict[str, OutputAt]:
@@ -49,7 +43,7 @@ def _read_bagging(bagging: BaggingClassifier, X: Features) -> dict[str, OutputAt
     )
     methods = _averaged(bagging.classes_, _bagged_probabilities(bagging, matrix))
     if hasattr(bagging, "decision_function"):
-        methods["decision_function"] = Stages(_bagged_scores(bagging, matrix)).mean_at
+        methods["decision_function"] = RunningOutput(_bagged_scores(bagging, matrix)).mean_at
     return methods
 
 
@@ -72,21 +66,21 @@ def _bagged_scores(bagging: BaggingClassifier, X: Matrix) -> Iterator[np.ndarray
 
 
 def _averaged(classes: np.ndarray, totals: Iterator[np.ndarray]) -> dict[str, OutputAt]:
-    probabilities_at = Stages(totals).mean_at
+    probabilities_at = RunningOutput(totals).mean_at
     return {
         "predict_proba": probabilities_at,
         "predict": partial(most_probable, classes, probabilities_at),
     }
 
 
-FOREST = ladder_rule(
+FOREST = size_rule(
     "first trees of a forest",
     ("sklearn.RandomForestClassifier", "sklearn.ExtraTreesClassifier"),
     _read_forest,
     conditions=_has_no_out_of_bag_score,
-    grow=_grow_on_spare_cores,
+    uses_threads=True,
 )
-BAGGING = ladder_rule(
+BAGGING = size_rule(
     "first members of bagging",
     ("sklearn.BaggingClassifier",),
     _read_bagging,

@@ -10,16 +10,17 @@ from functools import partial
 import numpy as np
 from sklearn.neighbors import KNeighborsClassifier
 
-from ..._inputs.estimators import Features
+from ..._inputs.estimators import Features, Params
+from ..._inputs.options import is_count
 from ..._private import searches_by_brute_force, take
 from ...bounds.arguments import Positions
-from .ballots import ROUNDING, Ballots
-from .rule import Params, Rule, Shortcut, Shortcuts, Workload, is_count, row_blocks
+from .neighbour_votes import ROUNDING, NeighbourVotes
+from .rule import Rule, Shortcut, Shortcuts, Workload, row_blocks
 
 _EXTRA = 6  # neighbours beyond the largest k, to see where a tie ends
-_PILE = 150
-_FEWEST_FOR_PILE = 6  # values of k; the deeper query costs about three ordinary ones
-_MOST_PILED = 2**20  # neighbours held for all rows together
+_DEEPER = 150
+_FEWEST_FOR_DEEPER = 6  # values of k; the deeper query costs about three ordinary ones
+_MOST_HELD = 2**20  # neighbours held for all rows together
 # Under other metrics, a tree's search or an undefined distance can make the order depend on k.
 _METRICS = frozenset(
     """
@@ -70,13 +71,13 @@ class _Query:
         self._model, self._X = model, X
         self._codes = np.searchsorted(model.classes_, y).astype(np.int32)
         self._brute = searches_by_brute_force(model)
-        self._whole_batch: dict[int, Ballots] = {}
+        self._whole_batch: dict[int, NeighbourVotes] = {}
         depth = min(model.n_neighbors + _EXTRA, len(y))
         nearest = self._ask(X, depth)
-        deeper = min(depth + _PILE, len(y), _MOST_PILED // len(nearest))
-        has_pile = np.any(nearest.distances[:, depth // 2] == nearest.distances[:, -1])
-        if self._brute and has_pile and deeper > depth and n_counts >= _FEWEST_FOR_PILE:
-            # A pile of repeated rows would otherwise force a whole new query for every k.
+        deeper = min(depth + _DEEPER, len(y), _MOST_HELD // len(nearest))
+        has_long_tie = np.any(nearest.distances[:, depth // 2] == nearest.distances[:, -1])
+        if self._brute and has_long_tie and deeper > depth and n_counts >= _FEWEST_FOR_DEEPER:
+            # Many repeated rows would otherwise force a whole new query for every k.
             nearest = self._ask(X, deeper)
         # Rows with no feature in common are at a distance of NaN, which has no place in the order.
         self.depth = int(np.isfinite(nearest.distances).all(axis=0).sum())
@@ -85,23 +86,23 @@ class _Query:
     def predict_proba(self, k: int, weights: str) -> np.ndarray | None:
         votes = np.empty((len(self._nearest), len(self._model.classes_)))
         is_open = np.zeros(len(votes), dtype=bool)
-        for rows, ballots in self._blocks(self._nearest):
-            votes[rows] = ballots[:, :k].votes(weights)
-            tied, _, _ = ballots.open_ties(k)
+        for rows, nearest in self._blocks(self._nearest):
+            votes[rows] = nearest[:, :k].votes(weights)
+            tied, _, _ = nearest.open_ties(k)
             is_open[rows.start + tied] = True
         open_rows = np.flatnonzero(is_open)
         if open_rows.size:
             if not self._can_ask_again(weights):
                 return None
-            for rows, ballots in self._blocks(self._ask_again(open_rows, k)):
-                votes[open_rows[rows]] = ballots.votes(weights)
+            for rows, nearest in self._blocks(self._ask_again(open_rows, k)):
+                votes[open_rows[rows]] = nearest.votes(weights)
         votes /= votes.sum(axis=1, keepdims=True)
         return votes
 
     def predict(self, k: int, weights: str) -> np.ndarray | None:
         winners = np.empty(len(self._nearest), dtype=np.intp)
-        for rows, ballots in self._blocks(self._nearest):
-            winners[rows] = ballots.safe_winners(k, weights)
+        for rows, nearest in self._blocks(self._nearest):
+            winners[rows] = nearest.safe_winners(k, weights)
         open_rows = np.flatnonzero(winners < 0)
         if open_rows.size:
             if not self._can_ask_again(weights):
@@ -114,21 +115,21 @@ class _Query:
         euclidean = self._model.effective_metric_ == "euclidean"
         return not self._brute or weights == "distance" or euclidean
 
-    def _ask_again(self, rows: Positions, k: int) -> Ballots:
+    def _ask_again(self, rows: Positions, k: int) -> NeighbourVotes:
         if not self._brute:
             return self._ask(take(self._X, rows), k)
         if k not in self._whole_batch:  # brute force orders ties differently in a smaller batch
             self._whole_batch = {k: self._ask(self._X, k)}
         return self._whole_batch[k][rows]
 
-    def _ask(self, X: Features, k: int) -> Ballots:
+    def _ask(self, X: Features, k: int) -> NeighbourVotes:
         distances, indices = self._model.kneighbors(X, k)
         slack = 0.0 if self._brute else ROUNDING  # a tree's pruning rounds differently for each k
-        return Ballots(distances, self._codes[indices], len(self._model.classes_), slack)
+        return NeighbourVotes(distances, self._codes[indices], len(self._model.classes_), slack)
 
-    def _blocks(self, ballots: Ballots) -> Iterator[tuple[slice, Ballots]]:
-        for rows in row_blocks(len(ballots), ballots.n_classes + self.depth, 2**17):
-            yield rows, ballots[rows]
+    def _blocks(self, nearest: NeighbourVotes) -> Iterator[tuple[slice, NeighbourVotes]]:
+        for rows in row_blocks(len(nearest), nearest.n_classes + self.depth, 2**17):
+            yield rows, nearest[rows]
 
 
 NEIGHBOURS = Rule(

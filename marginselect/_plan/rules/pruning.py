@@ -7,8 +7,9 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier
 
+from ..._inputs.estimators import Params
 from ...bounds.arguments import Positions
-from .rule import Params, Rule, Shortcut, Shortcuts, Workload, is_seeded, is_size
+from .rule import Rule, Shortcut, Shortcuts, Workload, is_seeded, is_size
 
 _NONE = -1  # the children of a leaf, and the parent of the root
 

@@ -7,11 +7,9 @@ from numbers import Integral, Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..._inputs.estimators import Classifier, Features
+from ..._inputs.estimators import Classifier, Features, Params
 
-type Params = Mapping[str, object]
-type Output = Callable[[], np.ndarray | None]
-type Outputs = Mapping[str, Output]
+type LazyOutput = Callable[[], np.ndarray | None]
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ class Shortcut:
     """
 
     like: Classifier
-    outputs: Outputs
+    outputs: Mapping[str, LazyOutput]
     is_ordinary: bool = False
 
 
@@ -70,10 +68,6 @@ class Rule:
     cost: Callable[[list[float]], float] = max
     fewest_members: int = 2
     takes_any_argument: bool = False
-
-
-def is_count(value: object) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 1
 
 
 def is_size(value: object) -> bool:

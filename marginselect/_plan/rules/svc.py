@@ -11,11 +11,12 @@ from sklearn.base import clone
 from sklearn.svm import SVC
 from sklearn.utils.validation import validate_data
 
+from ..._inputs.estimators import Params
 from ..._private import take
 from ...bounds.arguments import Floats, Positions
 from .one_against_one import predict_by_votes
 from .rbf import exact_kernel, exact_kernel_holds, training_kernel
-from .rule import Params, Rule, Shortcut, Shortcuts, Workload, is_size, row_blocks
+from .rule import Rule, Shortcut, Shortcuts, Workload, is_size, row_blocks
 
 _MOST_ROWS = 7000  # a 390 MB matrix; past this, filling it costs what it saves
 _FEWEST_ROWS = 300  # below this libsvm is quicker than the set-up

@@ -9,7 +9,8 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.model_selection import FixedThresholdClassifier
 
-from .rule import Output, Params, Rule, Shortcut, Shortcuts, Workload
+from ..._inputs.estimators import Params
+from .rule import LazyOutput, Rule, Shortcut, Shortcuts, Workload
 
 _AUTOMATIC = {"predict_proba": 0.5, "decision_function": 0.0}
 
@@ -25,7 +26,7 @@ def _fit(classifiers: Sequence[FixedThresholdClassifier], workload: Workload) ->
     model = workload.fit(classifiers[0])
     scores = _Scores(model, workload)
     for position, classifier in enumerate(classifiers):
-        outputs: dict[str, Output] = {"predict": partial(scores.predict, classifier.threshold)}
+        outputs: dict[str, LazyOutput] = {"predict": partial(scores.predict, classifier.threshold)}
         for method in _AUTOMATIC:
             outputs[method] = partial(scores.output, method)
         # `fit` stores nothing that depends on the threshold, so this is that candidate's own fit.

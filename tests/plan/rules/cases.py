@@ -28,7 +28,7 @@ from marginselect._plan.rules import Workload, rule_for
 from tests.support import LGBMClassifier, XGBClassifier, available
 
 METHODS = "predict", "predict_proba", "decision_function"
-RUNGS = {"n_estimators": [4, 1, 9]}
+SIZES = {"n_estimators": [4, 1, 9]}
 VOTES = {"n_neighbors": [1, 2, 5, 12], "weights": ["uniform", "distance"]}
 STOPS = {"n_iter_no_change": 1, "tol": 0.02, "random_state": 0}
 SEEDED = {"random_state": 0}
@@ -36,14 +36,14 @@ QUIET = {"n_jobs": 1, "verbose": -1}
 CASES = {
     "forest": (
         RandomForestClassifier(max_depth=4, class_weight="balanced_subsample", **SEEDED),
-        RUNGS,
+        SIZES,
     ),
-    "extra trees": (ExtraTreesClassifier(class_weight="balanced", **SEEDED), RUNGS),
-    "bagging": (BaggingClassifier(max_features=0.7, max_samples=5, **SEEDED), RUNGS),
+    "extra trees": (ExtraTreesClassifier(class_weight="balanced", **SEEDED), SIZES),
+    "bagging": (BaggingClassifier(max_features=0.7, max_samples=5, **SEEDED), SIZES),
     "bagging, votes": (BaggingClassifier(RidgeClassifier(), **SEEDED), {"n_estimators": [3, 2]}),
-    "adaboost": (AdaBoostClassifier(**SEEDED), RUNGS),
+    "adaboost": (AdaBoostClassifier(**SEEDED), SIZES),
     "gradient": (GradientBoostingClassifier(subsample=0.7, **SEEDED), {"n_estimators": [2, 1, 4]}),
-    "gradient, stops": (GradientBoostingClassifier(**STOPS), RUNGS),
+    "gradient, stops": (GradientBoostingClassifier(**STOPS), SIZES),
     "histogram": (
         HistGradientBoostingClassifier(max_features=0.6, max_bins=16, max_depth=2, **SEEDED),
         {"max_iter": [2, 1, 5]},
@@ -52,10 +52,10 @@ CASES = {
         HistGradientBoostingClassifier(early_stopping=True, max_bins=16, max_depth=2, **STOPS),
         {"max_iter": [2, 15, 20]},
     ),
-    "xgboost": (XGBClassifier(subsample=0.7, colsample_bytree=0.7, max_depth=3, n_jobs=1), RUNGS),
+    "xgboost": (XGBClassifier(subsample=0.7, colsample_bytree=0.7, max_depth=3, n_jobs=1), SIZES),
     "lightgbm": (
         LGBMClassifier(subsample=0.7, subsample_freq=1, class_weight="balanced", **QUIET),
-        RUNGS,
+        SIZES,
     ),
     "neighbours, tree": (KNeighborsClassifier(), VOTES),
     "neighbours, ball": (KNeighborsClassifier(algorithm="ball_tree"), VOTES),

@@ -11,7 +11,7 @@ from sklearn.ensemble import (
 )
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
-from .cases import RUNGS, assert_all_shared, candidates, workload_of
+from .cases import SIZES, assert_all_shared, candidates, workload_of
 
 pytestmark = pytest.mark.skipif(
     "categorical_features" not in DecisionTreeClassifier().get_params(), reason="needs 1.10"
@@ -35,8 +35,8 @@ def workload(is_frame):
 @pytest.mark.parametrize(
     ("kind", "grid"),
     [
-        (RandomForestClassifier, RUNGS),
-        (ExtraTreesClassifier, RUNGS),
+        (RandomForestClassifier, SIZES),
+        (ExtraTreesClassifier, SIZES),
         (DecisionTreeClassifier, ALPHAS),
         (ExtraTreeClassifier, ALPHAS),
     ],
@@ -51,4 +51,4 @@ def test_ensembles_of_such_trees(kind, binary):
     X, y = (3 * binary[0]).round(), binary[1]
     tree = DecisionTreeClassifier(max_depth=3, categorical_features=[0, 2])
     rows = workload_of(X[:300], y[:300], X[300:])
-    assert_all_shared(candidates(kind(tree, random_state=0), RUNGS), rows)
+    assert_all_shared(candidates(kind(tree, random_state=0), SIZES), rows)

@@ -1,41 +1,40 @@
 """Ensembles that differ only in size: fit the largest, and read the others off its beginning."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from functools import partial
 from itertools import islice
 
 import numpy as np
+from joblib import parallel_config
 from scipy.sparse import spmatrix
 
-from ..._inputs.estimators import Classifier, Features
-from .rule import Params, Rule, Shortcut, Shortcuts, Workload, is_count, is_seeded
+from ..._inputs.estimators import Classifier, Features, Params
+from ..._inputs.options import is_count
+from .rule import Rule, Shortcut, Shortcuts, Workload, is_seeded
 
 type Matrix = np.ndarray | spmatrix
 # A method's output for the first n members of an ensemble. n never falls from call to call.
 type OutputAt = Callable[[int], np.ndarray]
 type Reader[Model] = Callable[[Model, Features], dict[str, OutputAt]]
-type Grower = Callable[[Workload, Classifier], Classifier]
 
 
-def _fit_ordinarily(workload: Workload, classifier: Classifier) -> Classifier:
-    return workload.fit(classifier)
-
-
-def ladder_rule[Model](
+def size_rule[Model](
     name: str,
     types: tuple[str, ...],
     read: Reader[Model],
     *,
     size: str = "n_estimators",
     conditions: Callable[[Params], bool] = is_seeded,
-    grow: Grower = _fit_ordinarily,
+    uses_threads: bool = False,
 ) -> Rule:
-    """`grow` fits the largest model, and `read(model, X)` gives its outputs by method and size.
+    """`read(model, X)` gives the largest model's outputs by method and size.
 
-    Rules are sent to workers, so all of these must be module-level functions.
+    A model that `uses_threads` is the same however many grow it. Rules are sent to workers, so
+    the functions must be at module level.
     """
     applies = partial(_applies, size, conditions)
-    fit = partial(_fit, size, read, grow)
+    fit = partial(_fit, size, read, uses_threads)
     return Rule(name, types, (size,), applies, fit)
 
 
@@ -44,11 +43,21 @@ def _applies(size: str, conditions: Callable[[Params], bool], params: Params) ->
 
 
 def _fit(
-    size: str, read: Reader, grow: Grower, classifiers: Sequence[Classifier], workload: Workload
+    size: str,
+    read: Reader,
+    uses_threads: bool,
+    classifiers: Sequence[Classifier],
+    workload: Workload,
 ) -> Shortcuts:
     sizes = [int(getattr(classifier, size)) for classifier in classifiers]
     most = max(sizes)
-    largest = grow(workload, classifiers[sizes.index(most)])
+    threads = (
+        parallel_config(backend="threading", n_jobs=workload.threads)
+        if uses_threads
+        else nullcontext()
+    )
+    with threads:
+        largest = workload.fit(classifiers[sizes.index(most)])
     methods = read(largest, workload.X_validation())
     for position in sorted(range(len(sizes)), key=sizes.__getitem__):
         n = sizes[position]
@@ -56,7 +65,7 @@ def _fit(
         yield position, Shortcut(largest, outputs, is_ordinary=n == most)
 
 
-class Stages:
+class RunningOutput:
     """Walks once through an ensemble's running output, and holds only the stage last asked for."""
 
     def __init__(self, stages: Iterator[np.ndarray]) -> None:

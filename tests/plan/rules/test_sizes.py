@@ -12,12 +12,12 @@ from sklearn.ensemble import (
 )
 from sklearn.tree import DecisionTreeClassifier
 
-from marginselect._plan.rules.ladder import Stages
+from marginselect._plan.rules.sizes import RunningOutput
 from tests.support import LGBMClassifier, XGBClassifier
 
 from .cases import (
     QUIET,
-    RUNGS,
+    SIZES,
     assert_all_shared,
     candidates,
     compare_with_ordinary_fits,
@@ -58,7 +58,7 @@ def test_validation_rows_with_their_own_list_of_categories(estimator, size):
 def test_unusual_settings_and_missing_values(estimator, multiclass):
     X, y = multiclass
     X[::7, 0] = np.nan
-    assert_all_shared(candidates(estimator, RUNGS), workload_of(X[:300], y[:300], X[300:]))
+    assert_all_shared(candidates(estimator, SIZES), workload_of(X[:300], y[:300], X[300:]))
 
 
 def test_histogram_boosting_that_stops_by_a_scorer(multiclass):
@@ -74,7 +74,7 @@ def test_histogram_boosting_that_stops_by_a_scorer(multiclass):
     ("estimator", "grid"),
     [
         (AdaBoostClassifier(random_state=0), {"n_estimators": [17, 20]}),
-        (AdaBoostClassifier(DecisionTreeClassifier(), random_state=0), RUNGS),  # stops at once
+        (AdaBoostClassifier(DecisionTreeClassifier(), random_state=0), SIZES),  # stops at once
         (GradientBoostingClassifier(random_state=0), {"n_estimators": [1, 2]}),
         (HistGradientBoostingClassifier(random_state=0), {"max_iter": [1, 2]}),
     ],
@@ -87,7 +87,7 @@ def test_sums_over_many_classes_round_as_in_an_ordinary_fit(estimator, grid):
 
 def test_lightgbm_labels_read_each_round_once_but_for_near_ties(binary, monkeypatch):
     X, y = binary
-    classifiers = candidates(LGBMClassifier(**QUIET), RUNGS)
+    classifiers = candidates(LGBMClassifier(**QUIET), SIZES)
     calls, predict = [], LGBMClassifier.predict
 
     def recorded(model, X, **options):
@@ -120,14 +120,14 @@ def test_lightgbm_that_finds_no_split_in_some_rounds(sampling, binary):
 
 def test_a_forest_refuses_the_rows_that_it_would_refuse_alone(binary):
     X, y = binary
-    classifiers = candidates(RandomForestClassifier(random_state=0), RUNGS)
+    classifiers = candidates(RandomForestClassifier(random_state=0), SIZES)
     _, shortcut = next(shortcuts_for(classifiers, workload_of(X, y, np.full((3, 8), np.inf))))
     with pytest.raises(ValueError, match="infinity"):
         shortcut.outputs["predict"]()
 
 
 def test_a_failed_stage_is_not_taken_for_an_early_stop():
-    stages = Stages(np.full(2, 1 / n) for n in (2, 1, 0))
+    stages = RunningOutput(np.full(2, 1 / n) for n in (2, 1, 0))
     assert stages.at(2).tolist() == [1, 1]
     with pytest.raises(ZeroDivisionError):
         stages.at(3)
@@ -135,7 +135,7 @@ def test_a_failed_stage_is_not_taken_for_an_early_stop():
         stages.at(4)
 
 
-def test_a_ladder_holds_one_size_s_probabilities_at_a_time():
+def test_a_rule_holds_one_size_s_probabilities_at_a_time():
     X, y = make_blobs(5100, centers=20, random_state=0)
     forest = RandomForestClassifier(max_depth=2, random_state=0)
     classifiers = candidates(forest, {"n_estimators": range(1, 31)})

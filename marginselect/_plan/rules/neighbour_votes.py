@@ -12,7 +12,7 @@ ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
-class Ballots:
+class NeighbourVotes:
     """For each row, the distances and class numbers of its neighbours, nearest first.
 
     Distances within a factor of `1 + slack` count as tied.
@@ -26,11 +26,11 @@ class Ballots:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __getitem__(self, part: Positions | slice | tuple[slice, slice]) -> Ballots:
+    def __getitem__(self, part: Positions | slice | tuple[slice, slice]) -> NeighbourVotes:
         return replace(self, distances=self.distances[part], labels=self.labels[part])
 
     def votes(self, weights: str) -> Floats:
-        return self._tally(self.labels, _weights(self.distances, weights))
+        return self._class_totals(self.labels, _weights(self.distances, weights))
 
     def winners(self, weights: str) -> Positions:
         """The classes that all these neighbours elect, added up as scikit-learn does."""
@@ -40,7 +40,7 @@ class Ballots:
     def safe_winners(self, k: int, weights: str) -> Positions:
         """The classes that the first k elect, and -1 where a tie or rounding could decide."""
         amounts = _weights(self.distances[:, :k], weights)
-        most = self._tally(self.labels[:, :k], amounts)
+        most = self._class_totals(self.labels[:, :k], amounts)
         everyone = np.arange(len(most))
         winners = most.argmax(axis=1)
         least = most[everyone, winners]
@@ -62,15 +62,15 @@ class Ballots:
         last = self.distances[:, [k - 1]]
         rows = np.flatnonzero(self.distances[:, k] <= last[:, 0] * (1 + self.slack))
         tied = np.abs(self.distances[rows] - last[rows]) <= last[rows] * self.slack
-        inside = self._tally(self.labels[rows, :k], tied[:, :k])
-        outside = self._tally(self.labels[rows, k:], tied[:, k:])
+        inside = self._class_totals(self.labels[rows, :k], tied[:, :k])
+        outside = self._class_totals(self.labels[rows, k:], tied[:, k:])
         outside[tied[:, -1]] = k  # the tie runs off the list, so any class may be waiting
         loss = np.minimum(inside, outside.sum(axis=1, keepdims=True) - outside)
         gain = np.minimum(outside, inside.sum(axis=1, keepdims=True) - inside)
         matters = loss.any(axis=1)
         return rows[matters], loss[matters], gain[matters]
 
-    def _tally(self, labels: NDArray[np.int32], amounts: np.ndarray) -> Floats:
+    def _class_totals(self, labels: NDArray[np.int32], amounts: np.ndarray) -> Floats:
         n_rows = len(labels)
         cells = labels + self.n_classes * np.arange(n_rows)[:, None]
         totals = np.bincount(cells.ravel(), amounts.ravel(), n_rows * self.n_classes)
