@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn import metrics
 
 from .._labels import Labels
 from ..bounds.auc import auc_difference_limits, auc_limits, auc_losses
@@ -56,7 +55,7 @@ class Rankings(Evidence):
 
 
 def recognise(request: Request) -> Metric | None:
-    if request.function is not metrics.roc_auc_score or request.sign != 1:
+    if request.computes != "roc_auc_score":
         return None
     request.require_scores()
     if request.keywords.get("multi_class", "raise") == "raise":

@@ -5,7 +5,6 @@ from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn import metrics
 
 from .._labels import Labels
 from ..bounds.arguments import Floats
@@ -108,13 +107,13 @@ def _weighted_loss(wrong: Observation, holdout: Holdout) -> float:
 
 
 def recognise(request: Request) -> Metric | None:
-    if request.function is metrics.recall_score:
+    if request.computes == "recall_score":
         recall = confusion.recognise(request)
         if recall is not None and recall.scored is None:
             return MacroRecall(**vars(recall))
-    if request.function is not metrics.balanced_accuracy_score:
+    if request.computes != "balanced_accuracy_score":
         return None
-    if request.sign != 1 or request.methods != ("predict",) or not request.has_only(adjusted=False):
+    if request.methods != ("predict",) or not request.has_only(adjusted=False):
         return None
     name = request.name or "balanced_accuracy"
     title = request.title("balanced accuracy")

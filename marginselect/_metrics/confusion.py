@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn import metrics
 
 from .._labels import Labels
 from ..bounds.arguments import Floats
@@ -202,7 +201,7 @@ def _cell_numbers(columns: Sequence[Observation], code: Observation | int) -> In
 
 def recognise(request: Request) -> Confusion | None:
     named = _ratio(request)
-    if named is None or request.sign != 1 or request.methods != ("predict",):
+    if named is None or request.methods != ("predict",):
         return None
     zero_division = request.keywords.get("zero_division", "warn")
     handled = request.has_only("beta", "average", "pos_label", "labels", "zero_division")
@@ -238,19 +237,19 @@ def recognise(request: Request) -> Confusion | None:
 def _ratio(request: Request) -> tuple[str, str, Ratio] | None:
     """The metric's kind, title and ratio."""
     beta = request.keywords.get("beta")
-    if request.function is metrics.fbeta_score and isinstance(beta, Real):
+    if request.computes == "fbeta_score" and isinstance(beta, Real):
         beta = float(beta)
         if 0 <= beta < np.inf:
             return f"f{beta:g}", f"F{beta:g} score", f_beta(beta)
     if beta is not None:
         return None
-    if request.function is metrics.f1_score:
+    if request.computes == "f1_score":
         return "f1", "F1 score", f_beta(1.0)
-    if request.function is metrics.precision_score:
+    if request.computes == "precision_score":
         return "precision", "precision", PRECISION
-    if request.function is metrics.recall_score:
+    if request.computes == "recall_score":
         return "recall", "recall", RECALL
-    if request.function is metrics.jaccard_score:
+    if request.computes == "jaccard_score":
         return "jaccard", "Jaccard index", JACCARD
     return None
 

@@ -6,7 +6,6 @@ from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn import metrics
 
 from .._labels import Labels
 from ..bounds.arguments import Floats
@@ -23,10 +22,10 @@ LOSSES = np.array([0.0, 1.0])
 
 # With one label a row, these functions and averages all come to the accuracy.
 _ACCURACY_IN_DISGUISE = (
-    (metrics.precision_score, "micro"),
-    (metrics.recall_score, "micro"),
-    (metrics.recall_score, "weighted"),
-    (metrics.f1_score, "micro"),
+    ("precision_score", "micro"),
+    ("recall_score", "micro"),
+    ("recall_score", "weighted"),
+    ("f1_score", "micro"),
 )
 
 
@@ -113,26 +112,25 @@ ERROR = ErrorRate(
 
 
 def recognise(request: Request) -> Metric | None:
-    if request.function is metrics.top_k_accuracy_score:
+    if request.computes == "top_k_accuracy_score":
         return _top_k(request)
     if request.methods != ("predict",):
         return None
-    computes = (request.function, request.sign)
-    if computes == (metrics.accuracy_score, 1) and request.has_only(normalize=True):
+    if request.computes == "accuracy_score" and request.has_only(normalize=True):
         return replace(ERROR, name=request.name or "accuracy")
-    if computes == (metrics.zero_one_loss, -1) and request.has_only(normalize=True):
+    if request.computes == "zero_one_loss" and request.has_only(normalize=True):
         return replace(ERROR, name=request.name or "zero_one_loss", perfect_score=0.0)
     average = request.keywords.get("average")
-    in_disguise = request.sign == 1 and (request.function, average) in _ACCURACY_IN_DISGUISE
+    in_disguise = (request.computes, average) in _ACCURACY_IN_DISGUISE
     if in_disguise and request.has_only("average", "zero_division", pos_label=None):
-        name = request.name or f"{request.function.__name__.removesuffix('_score')}_{average}"
+        name = request.name or f"{request.computes.removesuffix('_score')}_{average}"
         return replace(ERROR, name=name, title=name, lower_is_better=False)
     return None
 
 
 def _top_k(request: Request) -> Metric | None:
     k = request.keywords.get("k", 2)
-    if request.sign != 1 or not request.has_only("k", "labels", normalize=True):
+    if not request.has_only("k", "labels", normalize=True):
         return None
     request.require_scores()
     # With two classes, scikit-learn chooses its threshold by looking at all the rows together.

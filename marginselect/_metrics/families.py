@@ -29,12 +29,13 @@ def metric_for(
 ) -> Metric | None:
     """The metric that `scorer` computes, or None if it has no bound on such rows.
 
-    Raises ValueError if the scorer does not suit the classes or asks for the wrong output.
+    Raises ValueError if the scorer does not suit the classes, or has the wrong output or sign.
     """
     parts = scorer_parts(scorer)
     if parts is None:
         return None
     request = Request(*parts, np.asarray(classes), name, grouped, weighted)
+    request.require_right_sign()
     for recognise in FAMILIES:
         metric = recognise(request)
         if metric is not None:

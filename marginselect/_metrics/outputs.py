@@ -5,6 +5,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._labels import Labels
 
+_SUM_TOLERANCE = 1e-5  # covers arithmetic in float32
+
 
 def predicted_labels(output: ArrayLike, n_rows: int) -> Labels:
     predicted = np.asarray(output)
@@ -30,13 +32,40 @@ def class_scores(output: ArrayLike, n_rows: int, n_classes: int) -> NDArray[np.f
 
 
 def probabilities(output: ArrayLike, n_rows: int, n_classes: int) -> NDArray[np.floating]:
-    scores = class_scores(output, n_rows, n_classes)
-    if scores.min() < 0 or scores.max() > 1:
+    """As `class_scores`. A rounded row is scaled to add up to 1, so that it gains nothing."""
+    given = as_numbers(output)
+    scores = class_scores(given, n_rows, n_classes)
+    if given.min() < 0 or given.max() > 1:
         raise ValueError(
-            f"Probabilities must lie between 0 and 1; got values from {scores.min()} to "
-            f"{scores.max()}."
+            f"Probabilities must lie between 0 and 1; got values from {given.min()} to "
+            f"{given.max()}."
         )
-    return scores
+    if given.shape != (n_rows, n_classes):
+        return scores
+    sums = given.sum(axis=1, dtype=np.float64)
+    off = np.flatnonzero(~(np.abs(sums - 1) <= _SUM_TOLERANCE))
+    if not off.size:
+        return scores
+    unexplained = off[~_is_rounded(given[off], sums[off])]
+    if unexplained.size:
+        raise ValueError(
+            f"Probabilities must add up to 1 on each row, apart from rounding; row "
+            f"{unexplained[0]} adds up to {sums[unexplained[0]]:.6g}."
+        )
+    scaled = given.copy()
+    scaled[off] /= sums[off, None]
+    return class_scores(scaled, n_rows, n_classes)
+
+
+def _is_rounded(table: NDArray[np.floating], sums: NDArray[np.floating]) -> NDArray[np.bool_]:
+    """Whether a coarse type of float, or rounding to two or more decimals, explains each sum."""
+    precision = max(float(np.finfo(table.dtype).eps), 1e-7)
+    explained = np.abs(sums - 1) <= np.sqrt(np.finfo(table.dtype).eps)
+    n_rounded = np.where(sums > 1, np.count_nonzero(table, axis=1), table.shape[1])
+    for decimals in range(2, 7):
+        on_grid = np.abs(table - table.astype(float).round(decimals)).max(axis=1) <= precision
+        explained |= on_grid & (np.abs(sums - 1) <= n_rounded * 0.5 / 10**decimals + _SUM_TOLERANCE)
+    return explained & (sums > 0)
 
 
 def as_numbers(output: ArrayLike) -> NDArray[np.floating]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import entr
-from sklearn import metrics
 
 from .._labels import Labels
 from .holdout import Holdout, class_codes
@@ -21,7 +20,6 @@ _CLIP_CAVEAT = (
     f"One row can have a log loss of up to {_WORST_LOG_LOSS:.2f}, scikit-learn's clip, which makes "
     "its bound wide. A lower clip through make_loss_scorer narrows it."
 )
-_SUM_TOLERANCE = 1e-2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,8 +33,6 @@ class BrierScore(MeanLoss):
         codes = class_codes(labels, classes)
         if predicted.ndim == 1:
             return (predicted - codes) ** 2
-        if predicted.sum(axis=1).max() > 1 + _SUM_TOLERANCE:
-            raise ValueError("The Brier score needs probabilities that add up to 1 on each row.")
         predicted[np.arange(len(codes)), codes] -= 1
         return np.minimum(np.einsum("ij,ij->i", predicted, predicted) / 2, 1.0)
 
@@ -65,12 +61,12 @@ class LogLoss(MeanLoss):
 
 
 def recognise(request: Request) -> Metric | None:
-    if request.function not in (metrics.brier_score_loss, metrics.log_loss) or request.sign != -1:
+    if request.computes not in ("brier_score_loss", "log_loss"):
         return None
     request.require_scores()
     if request.methods != ("predict_proba",) or not request.has_all_labels():
         return None
-    if request.function is metrics.log_loss:
+    if request.computes == "log_loss":
         if not request.has_only("labels", normalize=True):
             return None
         metric = _loss(LogLoss, request, "log_loss", "log loss", _WORST_LOG_LOSS)

@@ -4,10 +4,19 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.metrics import get_scorer_names
+from sklearn import metrics
 
 from .._labels import Labels
+from .._private import metric_function, unwrapped
 from .holdout import class_codes
+
+# These two functions are reached only through their scorers.
+_LIKELIHOOD_RATIOS = {
+    "positive_likelihood_ratio": "positive_likelihood_ratio",
+    "negative_likelihood_ratio": "neg_negative_likelihood_ratio",
+}
+_LOSS_ENDINGS = ("_loss", "_error", "_deviance", "negative_likelihood_ratio")
+_SCORE_ENDINGS = ("_score", "_corrcoef", "positive_likelihood_ratio")
 
 
 @dataclass(frozen=True)
@@ -26,6 +35,28 @@ class Request:
     name: str | None
     grouped: bool
     weighted: bool
+
+    @property
+    def computes(self) -> str:
+        """The function's name if it is one of scikit-learn's metrics, and otherwise empty."""
+        name = getattr(self.function, "__name__", "")
+        if name in _LIKELIHOOD_RATIOS:
+            theirs = metric_function(metrics.get_scorer(_LIKELIHOOD_RATIOS[name]))
+        else:
+            theirs = unwrapped(getattr(metrics, name, None))
+        return name if self.function is theirs else ""
+
+    def require_right_sign(self) -> None:
+        if self.sign == 1 and self.computes.endswith(_LOSS_ENDINGS):
+            raise ValueError(
+                f"{self._subject} would pick the worst candidate, since {self.computes} is a loss. "
+                "Pass greater_is_better=False to make_scorer."
+            )
+        if self.sign == -1 and self.computes.endswith(_SCORE_ENDINGS):
+            raise ValueError(
+                f"{self._subject} would pick the worst candidate, since a higher {self.computes} "
+                "is better. Remove greater_is_better=False from make_scorer."
+            )
 
     def has_only(self, *handled: str, **defaults: bool | None) -> bool:
         """Whether each keyword is among `handled`, or has the value given in `defaults`."""
@@ -51,7 +82,7 @@ class Request:
 
     def title(self, usual: str) -> str:
         """The user's own name for the scorer, if it has one."""
-        if self.name is None or self.name in get_scorer_names():
+        if self.name is None or self.name in metrics.get_scorer_names():
             return usual
         return self.name
 

@@ -99,3 +99,18 @@ def test_coverage_by_enumeration(pick, rival, sizes):
     joint = probabilities(counts[0], first)[:, :, None] * probabilities(counts[1], second)[:, None]
     truths = np.einsum("ti,ij,tj->t", first, d, second)
     assert 0.01 < worst_miss_rate(joint.reshape(500, -1), limits.values(), truths) <= 0.3
+
+
+@pytest.mark.parametrize("stake", [0.5, 0.9, 0.99])
+def test_each_step_of_sinkhorn_brackets_the_minimum(stake):
+    """The lower end carries the proof. Small samples with a high stake strain it most."""
+    rng, stakes = np.random.default_rng(0), np.array([stake])
+    for _ in range(150):
+        positive = np.arange(rng.integers(4, 9)) < rng.integers(2, 5)
+        positive[-1] = False
+        models = [auc._Mistakes(rng.random(len(positive)), positive) for _ in range(2)]
+        x, lows = np.ones((1, np.bincount(positive).max())), []
+        for _ in range(25):
+            least, most, x = auc._sinkhorn_step(models, stakes, x)
+            lows.append(least)
+        assert max(lows) <= most

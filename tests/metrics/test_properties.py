@@ -218,6 +218,11 @@ def test_multiclass_brier_score(halved, worst):
         ("roc_auc", 2, ["ham", "spam"], "not labels"),
         ("neg_brier_score", 2, [0.1, 1.2], "between 0 and 1"),
         ("neg_brier_score", 4, np.full((2, 4), 0.9), "add up to 1"),
+        ("neg_log_loss", 4, np.full((2, 4), 0.9), "row 0 adds up to 3.6"),
+        ("neg_log_loss", 2, [[0.5, 0.5], [0.9, 0.9]], "row 1 adds up to 1.8"),
+        ("neg_log_loss", 4, [[1, 0, 0, 0], [0.3, 0.3, 0.2, 0.17]], "add up to 1"),
+        ("neg_log_loss", 4, [[1, 0, 0, 0], [0.99, 0.03, 0, 0]], "add up to 1"),
+        ("neg_log_loss", 4, np.full((2, 4), 0.2512345678), "add up to 1"),
         ("neg_log_loss", 2, [-0.1, 0.5], "between 0 and 1"),
         ("neg_log_loss", 4, [0.5, 0.5], "each of 4 classes"),
         ("top_k_accuracy", 4, np.ones((2, 6)), "each of 4 classes"),
@@ -246,3 +251,15 @@ def test_the_trivial_loss_is_that_of_the_best_constant(name, n_classes):
         assert (best, trivial) == (1, None)
     else:
         assert metric.perfect_score - trivial == pytest.approx(best)
+
+
+@pytest.mark.parametrize("name", ["neg_brier_score", "neg_log_loss"])
+@pytest.mark.parametrize("n_classes", [3, 10])
+@pytest.mark.parametrize(("decimals", "dtype"), [(2, float), (2, np.float32), (4, float)])
+def test_rounded_probabilities_are_scaled_to_add_up_to_one(name, n_classes, decimals, dtype):
+    exact = problem([1 / n_classes] * n_classes, skills=(2, 1.5))
+    rounded = exact.outputs.round(decimals).astype(dtype)
+    scaled = Problem(exact.holdout, rounded / rounded.sum(axis=2, keepdims=True))
+    assert not np.allclose(rounded, scaled.outputs, atol=1e-6)
+    found = Problem(exact.holdout, rounded).certificate(name)
+    assert found.scores == pytest.approx(scaled.scikit_learns_scores(name), abs=1e-6)

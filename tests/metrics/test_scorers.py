@@ -1,7 +1,7 @@
 """Which scorers have a bound, which have none, and which are mistakes."""
 
 import pickle
-from functools import partial
+from functools import partial, update_wrapper, wraps
 
 import numpy as np
 import pytest
@@ -9,9 +9,9 @@ from sklearn import config_context
 from sklearn import metrics as m
 from sklearn.datasets import make_classification
 from sklearn.dummy import DummyClassifier
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
 from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.tree import DecisionTreeClassifier
 
 from marginselect import make_loss_scorer
 from marginselect._metrics import Holdout, LossOutOfRange, grades, metric_for
@@ -38,15 +38,13 @@ def test_the_named_scorers_with_a_bound():
         (lambda model, X, y: 1.0, TWO),
         (make_scorer(partial(m.f1_score, pos_label=0)), TWO),
         (get_scorer("roc_auc_ovr"), THREE),
+        (make_scorer(update_wrapper(partial(m.f1_score, pos_label=0), m.f1_score)), TWO),
+        (make_scorer(wraps(m.f1_score)(lambda y, answers: 1 - m.f1_score(y, answers))), TWO),
         (get_scorer("top_k_accuracy"), TWO),
         (make_scorer(m.accuracy_score, normalize=False), TWO),
         (make_scorer(m.accuracy_score, sample_weight=np.ones(3)), TWO),
-        (make_scorer(m.accuracy_score, greater_is_better=False), TWO),
-        (make_scorer(m.zero_one_loss), TWO),
         (on_probabilities(m.accuracy_score), TWO),
         (make_scorer(m.balanced_accuracy_score, adjusted=True), TWO),
-        (make_scorer(m.balanced_accuracy_score, greater_is_better=False), TWO),
-        (make_scorer(m.f1_score, greater_is_better=False), TWO),
         (on_probabilities(m.f1_score), TWO),
         (make_scorer(m.f1_score, beta=2), TWO),
         (make_scorer(m.f1_score, sample_weight=np.ones(3)), TWO),
@@ -55,10 +53,8 @@ def test_the_named_scorers_with_a_bound():
         (make_scorer(m.f1_score, average="macro", labels=[1, 7]), THREE),
         (make_scorer(m.fbeta_score, beta=np.inf), TWO),
         (on_probabilities(m.roc_auc_score, max_fpr=0.1), TWO),
-        (probability_loss(m.roc_auc_score), TWO),
         (on_probabilities(m.top_k_accuracy_score, normalize=False), THREE),
         (on_probabilities(m.top_k_accuracy_score, labels=[0, 1, 2, 3]), THREE),
-        (on_probabilities(m.log_loss), TWO),
         (probability_loss(m.log_loss, normalize=False), TWO),
         (probability_loss(m.log_loss, labels=[0, 1, 2]), TWO),
         (probability_loss(m.brier_score_loss, sample_weight=np.ones(3)), TWO),
@@ -80,6 +76,23 @@ def test_auc_needs_plain_rows(rows):
         metric.evidence(grouped.observations(metric), grouped.holdout)
 
 
+def logged(function):
+    """A wrapper like the one that mlflow.sklearn.autolog() puts around each metric."""
+    scope = {"__name__": "mlflow.utils.autologging_utils.safety", "function": function}
+    return wraps(function)(eval("lambda *args, **kwargs: function(*args, **kwargs)", scope))
+
+
+def test_scorers_from_before_and_after_autologging_are_recognised(monkeypatch):
+    before = make_scorer(m.f1_score)
+    expected = metric_for(before, TWO)
+    monkeypatch.setattr(m, "f1_score", logged(m.f1_score))
+    monkeypatch.setattr(m, "log_loss", logged(m.log_loss))
+    assert expected.kind == "f1"
+    assert metric_for(before, TWO) == metric_for(make_scorer(m.f1_score), TWO) == expected
+    with pytest.raises(ValueError, match="greater_is_better=False"):
+        metric_for(on_probabilities(m.log_loss), TWO)
+
+
 def test_a_keyword_that_arrives_by_routing_means_no_bound():
     with config_context(enable_metadata_routing=True):
         assert metric_for(get_scorer("f1").set_score_request(sample_weight="w"), TWO)
@@ -91,6 +104,15 @@ def test_a_keyword_that_arrives_by_routing_means_no_bound():
     [
         (get_scorer("f1"), WORDS, r"pos_label=1, which is not one of the classes \['ham', 'spam'"),
         (probability_loss(m.brier_score_loss, pos_label="Spam"), WORDS, "pos_label='Spam'"),
+        (on_probabilities(m.log_loss), TWO, "is a loss. Pass greater_is_better=False"),
+        (make_scorer(m.log_loss), TWO, "is a loss. Pass greater_is_better=False"),
+        (on_probabilities(m.brier_score_loss), TWO, "Pass greater_is_better=False"),
+        (make_scorer(m.zero_one_loss), TWO, "Pass greater_is_better=False"),
+        (make_scorer(m.hamming_loss), TWO, "Pass greater_is_better=False"),
+        (make_scorer(m.mean_absolute_error), THREE, "Pass greater_is_better=False"),
+        (make_scorer(m.f1_score, greater_is_better=False), TWO, "Remove greater_is_better"),
+        (make_scorer(m.matthews_corrcoef, greater_is_better=False), TWO, "Remove greater"),
+        (probability_loss(m.d2_log_loss_score), TWO, "Remove greater_is_better"),
         (get_scorer("recall"), THREE, "two classes, but there are 3.*'recall_macro'"),
         (get_scorer("roc_auc"), THREE, "two classes, but there are 3"),
         (make_scorer(m.roc_auc_score), TWO, "needs scores.*response_method"),
@@ -123,7 +145,8 @@ def test_titles(scorer, classes, name, title):
 def test_a_loss_scorer_is_an_ordinary_scorer():
     X, y = make_classification(100, random_state=0)
     scorer, weights = pickle.loads(pickle.dumps(CUSTOM["cost"])), np.arange(100)
-    search = GridSearchCV(LogisticRegression(), {"C": [1e-4, 1]}, scoring=scorer, cv=2).fit(X, y)
+    tree = DecisionTreeClassifier(random_state=0)
+    search = GridSearchCV(tree, {"max_depth": [1, 3]}, scoring=scorer, cv=2).fit(X, y)
     by_hand = make_scorer(lambda y, guess: -cost(y, guess).mean())
     expected = cross_val_score(search.best_estimator_, X, y, scoring=by_hand, cv=2).mean()
     assert search.best_score_ == pytest.approx(expected)
