@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from sklearn.base import clone
+from sklearn.decomposition import PCA
+from sklearn.metrics import f1_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -47,6 +49,28 @@ def test_the_caveats_of_a_stored_selector_survive():
     for caveat in "approximate", "refitted", "3 splits":
         assert caveat in " ".join(str(selector.certificate_).split())
     assert clone(unfitted).fit(X, y).risk_bound_ == unfitted.fit(X, y).risk_bound_ < 1
+
+
+def test_a_pipeline_stored_by_0_2_0_opens_whole():
+    """Two steps, then a refitted selector with three scorers and a requirement on recall."""
+    pipeline, unfitted, X, y, probabilities, record = load("0.2.0-pipeline")
+    pipeline = pickle.loads(pickle.dumps(pipeline))
+    selector, certificate = pipeline[-1], pipeline[-1].certificate_
+    np.testing.assert_allclose(pipeline.predict_proba(X), probabilities)
+    assert pipeline.score(X, y) == f1_score(y, probabilities.argmax(axis=1))
+    held = selector.validation_indices_
+    validated = selector.validated_estimator_.predict(X[held])
+    assert f1_score(y[held], validated) == selector.best_score_
+    assert Certificate.from_dict(record) == certificate
+    assert certificate.risk_bound == record["risk_bound"] == selector.risk_bound_
+    assert certificate.requirements == (("recall", 0.6),)
+    assert certificate.others["recall"].score_bound >= 0.6
+    assert "refitted" in str(certificate)
+
+    fresh = make_pipeline(StandardScaler(), PCA(3), unfitted).fit(X, y)[-1]
+    assert vars(fresh).keys() - vars(selector).keys() == {"_step_watch"}
+    assert selector.cv_results_.keys() == fresh.cv_results_.keys()
+    assert pipeline.fit(X, y)[-1].certificate_ == fresh.certificate_
 
 
 def test_a_pickle_names_only_the_two_lasting_classes(binary):

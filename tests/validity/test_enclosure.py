@@ -11,7 +11,7 @@ from sklearn.ensemble import (
     VotingClassifier,
 )
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
-from sklearn.feature_selection import RFE
+from sklearn.feature_selection import RFE, SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import (
     FixedThresholdClassifier,
@@ -107,6 +107,60 @@ def test_wrappers_that_choose_the_rows_or_change_the_predictions(binary, wrapper
 @pytest.mark.parametrize("ensemble", [BaggingClassifier, AdaBoostClassifier])
 def test_ensembles_that_reweight_the_rows(binary, ensemble):
     assert_withheld(lambda: ensemble(select(), n_estimators=1).fit(*binary)[0], ensemble.__name__)
+
+
+class Learner(BaseEstimator):
+    """Like skrub's, it takes a dict of inputs and fits in a method of another name."""
+
+    def __init__(self, change):
+        self.change = change
+
+    def evaluate(self, mode, environment):
+        return select(GaussianNB()).fit(*self.change(environment["X"], environment["y"]))
+
+
+class Wrapper(Learner):
+    def fit(self, X, y):
+        return select(GaussianNB()).fit(*self.change(X, y))
+
+
+class Overwrites(Learner):
+    def fit(self, X, y):
+        X, y = self.change(X, y)
+        return select(GaussianNB()).fit(X, y)
+
+
+def choose_columns(X, y):
+    return SelectKBest(k=3).fit_transform(X, y), y
+
+
+def test_any_estimator_that_hands_on_other_features(binary):
+    named = dict(zip("Xy", binary, strict=True))
+    assert_withheld(lambda: Learner(choose_columns).evaluate("fit", named), "enclosing Learner")
+    assert_withheld(lambda: Wrapper(choose_columns).fit(*binary), "enclosing Wrapper")
+    assert_withheld(lambda: Overwrites(choose_columns).fit(*binary), "enclosing Overwrites")
+
+
+@pytest.mark.parametrize(
+    "change", [lambda X, y: (X, y), lambda X, y: (X[::2].astype(np.float32).tolist(), y[::2])]
+)
+def test_any_estimator_may_hand_on_rows_that_it_was_given(binary, change):
+    assert_certified(Learner(change).evaluate("fit", dict(zip("Xy", binary, strict=True))))
+    assert_certified(Wrapper(change).fit(*binary))
+
+
+def test_an_estimator_around_a_pipeline_answers_for_the_pipelines_input(binary):
+    class Around(BaseEstimator):
+        def fit(self, X, y):
+            return make_pipeline(SelectKBest(k=3), select()).fit(X, y)[-1]
+
+    assert_certified(Around().fit(*binary))
+
+
+def test_a_preview_of_skrub_has_no_estimator_to_compare_with(binary):
+    module = {"__name__": "skrub._data_ops"}
+    exec("def preview(estimator, X, y): return estimator.fit(X, y)", module)
+    assert_withheld(lambda: module["preview"](select(), *binary), "Fit a learner")
 
 
 def test_the_sound_neighbours_of_those_wrappers(binary):

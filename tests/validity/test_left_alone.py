@@ -209,6 +209,117 @@ def test_a_step_with_slots():
     assert_left_alone([Slotted()], "__slots__")
 
 
+class FillsMapping(TransformerMixin, BaseEstimator):
+    """Like category_encoders' OrdinalEncoder, whose clone takes the mapping for the user's."""
+
+    def __init__(self, mapping=None):
+        self.mapping = mapping
+        self.mapping_supplied = mapping is not None
+
+    def fit(self, X, y=None):
+        if not self.mapping_supplied:
+            self.mapping = {value: code for code, value in enumerate(dict.fromkeys(X[:, 0]))}
+        return self
+
+    def transform(self, X):
+        return np.array([[self.mapping.get(value, -1)] for value in X[:, 0]])
+
+    def __sklearn_is_fitted__(self):
+        return self.mapping is not None
+
+
+def test_a_step_that_fills_its_own_parameter():
+    """The codes of one-off values give away the classes of a sorted file."""
+    labels, ids = np.sort(y), np.arange(160)[:, None]
+    pipeline = make_pipeline(FillsMapping(), select(LINEAR))
+    assert_withheld(lambda: pipeline.fit(ids, labels)[-1], "FillsMapping.mapping_supplied")
+    others = 200 + labels[:, None]
+    assert_withheld(lambda: pipeline.fit(others, labels)[-1], "would lose")
+    assert pipeline.score(others, labels) == 1
+
+
+class KeepsKeywords(TransformerMixin, BaseEstimator):
+    def __init__(self, **options):
+        self.options = options
+
+    def fit(self, X, y=None):
+        self.pca_ = PCA(**self.options, **getattr(self, "by_hand", {})).fit(X)
+        return self
+
+    def transform(self, X):
+        return self.pca_.transform(X)
+
+
+class BuildsItsOwn(KeepsKeywords):
+    def __init__(self, **options):
+        self.pca = PCA(**options)
+
+    def fit(self, X, y=None):
+        self.pca_ = self.pca.fit(X)
+        return self
+
+
+def with_attribute(step, **attributes):
+    vars(step).update(attributes)
+    return step
+
+
+@pytest.mark.parametrize(
+    ("step", "lost"),
+    [
+        (KeepsKeywords(n_components=3), "KeepsKeywords.options"),
+        (BuildsItsOwn(n_components=3), "BuildsItsOwn.pca"),
+        (with_attribute(KeepsKeywords(), by_hand={"n_components": 3}), "KeepsKeywords.by_hand"),
+        (make_union(make_pipeline(KeepsKeywords(n_components=3))), "KeepsKeywords.options"),
+        (with_attribute(PCA(3), note="kept"), "PCA.note"),
+    ],
+)
+def test_a_setting_that_clone_drops(step, lost):
+    pipeline = make_pipeline(step, select())
+    assert assert_withheld(lambda: pipeline.fit(X, y)[-1], lost).n_features_in_ == 3
+    assert pipeline[0] is step
+
+
+@pytest.mark.parametrize("kind", [KeepsKeywords, BuildsItsOwn])
+def test_such_steps_are_adopted_if_nothing_is_dropped(kind):
+    assert_certified(make_pipeline(kind(), select()).fit(X, y)[-1])
+
+
+def test_a_lag_within_shops_that_take_turns():
+    """No shop comes twice in the first 100 rows. A split by shop keeps every lag."""
+    rng = np.random.default_rng(0)
+    sales = pd.DataFrame({"shop": np.arange(600) % 100, "sold": rng.normal(size=600)})
+    change = FunctionTransformer(lambda frame: frame.groupby("shop")[["sold"]].diff().fillna(0))
+    rose = change.transform(sales)["sold"] > 0
+    pipeline = Pipeline([("change", change), ("select", select(LINEAR))])
+    assert_withheld(lambda: pipeline.fit(sales, rose)[-1], "with the other rows")
+    assert pipeline.score(sales, rose) > 0.95
+    assert_certified(pipeline.fit(sales, rose, select__groups=sales["shop"])[-1])
+    assert pipeline.score(sales, rose) > 0.95
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda rows: rows - rows.mean(axis=0),
+        lambda rows: sparse.csr_array(rows / rows.sum(axis=0)),
+        lambda rows: rows + np.random.default_rng().normal(scale=0.01, size=rows.shape),
+        lambda rows: pd.get_dummies(rows[:, 0].round(1)),
+    ],
+)
+def test_a_function_of_the_whole_table_or_of_chance(function):
+    pipeline = make_pipeline(FunctionTransformer(function), select())
+    assert_withheld(lambda: pipeline.fit(X, y)[-1], "with the other rows")
+
+
+def test_rounding_beside_a_column_of_text():
+    def wobbles(rows):
+        return as_frame(rows * (1 + 1e-9 * len(rows))).assign(text="same")
+
+    numbers = make_column_transformer(("passthrough", list("abcdef")))
+    assert_certified(make_pipeline(FunctionTransformer(wobbles), numbers, select()).fit(X, y)[-1])
+
+
 def test_precomputed_kernels():
     kernel = X @ X.T
     assert_left_alone([KernelPCA(3, kernel="precomputed")], "kernel", kernel.copy)

@@ -7,6 +7,7 @@ puts those in their place. Wherever that could give a worse model, the Pipeline 
 import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import cast
 
 from sklearn import get_config
@@ -50,16 +51,19 @@ class Adoption:
     pipelines: Sequence[Pipeline]
 
     def install(self, fitted: Sequence[Transformer], sample: Features) -> StepWatch:
-        """Put these clones in the Pipelines in place of the user's steps, as `memory` does."""
+        """Put these clones in the Pipeline in place of the user's steps, as `memory` does."""
         for (own, _), duplicate in zip(self.steps, fitted, strict=True):
             _restore_seeds(own, duplicate)
         remaining, installed = iter(fitted), []
-        for pipeline in self.pipelines:
-            earlier = [(name, _replaced(step, remaining)) for name, step in pipeline.steps[:-1]]
-            pipeline.steps = [*earlier, pipeline.steps[-1]]
+        # A nested Pipeline is a user's object too, and may be the end of another one.
+        pipelines = [self.pipelines[0], *map(copy.copy, self.pipelines[1:])]
+        for pipeline, inner in zip_longest(pipelines, pipelines[1:]):
+            *earlier, (last_name, last) = pipeline.steps
+            earlier = [(name, _replaced(step, remaining)) for name, step in earlier]
+            pipeline.steps = [*earlier, (last_name, last if inner is None else inner)]
             installed += earlier
         names = [(part, list(vars(part))) for part, _ in parts(installed)]
-        watch = StepWatch(names, pipelines=self.pipelines)
+        watch = StepWatch(names, pipelines=pipelines)
         for step in fitted:
             sample = step.transform(sample)
         return watch.without_changed()

@@ -72,22 +72,31 @@ def calls_around(selector: object) -> list[Call]:
     return list(calls.values())
 
 
-def has_hidden_wrapper(selector: object) -> bool:
-    """Whether one of scikit-learn's wrappers has sent this fit to a worker, beyond our sight.
-
-    Searches and cross-validation do not count: they put no step before what they fit there.
-    """
-    is_hidden, called = False, ""
+def hidden_wrapper_flaw(selector: object) -> str | None:
+    """Why we cannot see what has been done to the rows before this fit, with the fix."""
+    is_in_worker = has_skrub = has_learner = False
+    called = ""
     for frame in _frames_above(selector):
         module = str(frame.f_globals.get("__name__"))
         if _package(frame) == "marginselect":
             break
+        # Searches and cross-validation put no step before what they fit in a worker.
         if module == "sklearn.utils.parallel" and called.startswith("sklearn."):
-            is_hidden |= not called.startswith(("sklearn.model_selection", "sklearn.utils"))
+            is_in_worker |= not called.startswith(("sklearn.model_selection", "sklearn.utils"))
         elif frame.f_code.co_name in _FITTING:
-            is_hidden = False
+            is_in_worker = False
+        if _package(frame) == "skrub":
+            has_skrub = True
+            has_learner |= isinstance(frame.f_locals.get("self"), BaseEstimator)
         called = module
-    return is_hidden
+    if is_in_worker:
+        return (
+            "a wrapper fits the selector in a worker, from where it cannot see whether earlier "
+            "steps have read the validation rows. Give n_jobs to the selector, not to the wrapper."
+        )
+    if has_skrub and not has_learner:
+        return "skrub evaluates an expression whose earlier steps are out of sight. Fit a learner."
+    return None
 
 
 def cross_validation_with_groups() -> str | None:

@@ -65,7 +65,7 @@ class StepWatch:
             pipeline = reference()
             if pipeline is not None and pipeline not in fitting:
                 _keep_copy(pipeline, selector)
-        self.pipelines = []
+        self.pipelines = [(weakref.ref(pipeline), pipeline.steps) for pipeline in fitting]
         self.is_outdated = bool(self.attributes)
 
     def _sees_change(self) -> bool:

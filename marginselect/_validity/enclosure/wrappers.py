@@ -21,7 +21,7 @@ from ..._inputs.estimators import Estimator, Features, Params, is_active, librar
 from ..._private import BaseSearchCV
 from ..row_keys import row_keys
 from .adoption import Adoption, adopt, params_of_step
-from .stack import Call, calls_around, cross_validation_with_groups, has_hidden_wrapper
+from .stack import Call, calls_around, cross_validation_with_groups, hidden_wrapper_flaw
 from .step_checks import StepsLeftAlone, saw_validation_rows
 
 _CHOOSE_ROWS = (AdaBoostClassifier, BaggingClassifier, RFE, SelfTrainingClassifier)
@@ -88,11 +88,7 @@ def find_enclosure(
             flaws.append(_wrapper_flaw(call.owner, inner) or _groups_flaw(call, groups))
             flaws.append(_features_flaw(call, X))
         inner = call.owner
-    if has_hidden_wrapper(selector):
-        flaws.append(
-            "a wrapper fits the selector in a worker, from where it cannot see whether earlier "
-            "steps have read the validation rows. Give n_jobs to the selector, not to the wrapper."
-        )
+    flaws.append(hidden_wrapper_flaw(selector))
     if told is not None:
         n_settings *= told.n_settings
         flaws.append(told.flaw)
