@@ -2,7 +2,7 @@
 
 from .certificate import Certificate, CertificateWithheldWarning
 from .issuing import issue, p_values, score_bounds
-from .weakening import weaker, withhold, without_comparison
+from .weakening import weaker, withhold, without_comparison, without_scores
 
 __all__ = [
     "Certificate",
@@ -13,4 +13,5 @@ __all__ = [
     "weaker",
     "withhold",
     "without_comparison",
+    "without_scores",
 ]

@@ -28,7 +28,8 @@ def caveats(certificate: Certificate) -> list[str]:
 def unbeaten_trivial_loss(certificate: Certificate) -> float | None:
     """The loss of the best constant prediction, if the risk bound is not below it."""
     trivial_loss = certificate.trivial_loss
-    if certificate.withheld or trivial_loss is None or certificate.risk_bound < trivial_loss:
+    # On rows of one class, as in a subgroup, a constant is perfect and no yardstick.
+    if certificate.withheld or not trivial_loss or certificate.risk_bound < trivial_loss:
         return None
     return trivial_loss
 
@@ -40,7 +41,7 @@ def _few_units(certificate: Certificate) -> list[str]:
     why = f"The bounds are wide because they rest on only {count(certificate.n_validation, unit)}"
     if certificate.grouped:
         why += ", and more rows in a group do not make up for that"
-    advice = f"Validate on more {unit}s"
+    advice = f"{'Test' if certificate.on_test_rows else 'Validate'} on more {unit}s"
     if certificate.n_splits > 1:
         advice = (
             f"Only the last split is certified, so put more {unit}s in it, with fewer splits or "
@@ -52,19 +53,17 @@ def _few_units(certificate: Certificate) -> list[str]:
 
 
 def _classes(parts: list[Certificate]) -> list[str]:
-    said = []
+    said, row = [], f"{units.rows(parts[0])} row"
     unseen = [part for part in parts if part.n_unseen_classes]
     if unseen:
         n_unseen = max(part.n_unseen_classes for part in unseen)
         said.append(
-            f"Classes with no validation row ({n_unseen:,}) count as always wrong in the bounds "
+            f"Classes with no {row} ({n_unseen:,}) count as always wrong in the bounds "
             f"on {_titles(unseen)}."
         )
     rarest = min(part.rarest_class_rows or _FEW_ROWS for part in parts)
     if rarest < _FEW_ROWS <= parts[0].n_rows:
-        said.append(
-            f"One class has only {count(rarest, 'validation row')}, which widens the bounds."
-        )
+        said.append(f"One class has only {count(rarest, row)}, which widens the bounds.")
     averaged = [part for part in parts if part.n_class_bounds > 2]
     if averaged:
         said.append(
@@ -107,15 +106,23 @@ def _procedure(certificate: Certificate) -> list[str]:
         said.append(
             f"The bounds allow for the {certificate.n_settings:,} settings of the enclosing search."
         )
+    if certificate.n_subgroups > 1:
+        said.append(
+            f"These rows are one of {certificate.n_subgroups:,} subgroups, whose bounds hold "
+            "together. The pick is the same for all."
+        )
     if certificate.approximate:
         said.append(
-            "Steps before the selector may have been fitted on the validation rows, which makes "
-            "these bounds approximate. Fit the selector again for exact ones."
+            "Steps before the selector may have been fitted on the validation rows, so these "
+            "bounds are not proved. Fit the selector again for proved ones."
         )
     if certificate.refitted:
+        pointer = "selector.certify(X_test, y_test) certifies the refitted one on new rows."
+        if certificate.has_estimate:
+            pointer = "For the refitted one, estimate_ has an approximate score."
         said.append(
             "The model that predicts was then refitted on all rows. These figures describe "
-            "validated_estimator_, the model before that refit."
+            f"validated_estimator_, the model before that refit. {pointer}"
         )
     if certificate.vc_bound is not None and certificate.vc_bound < 1:
         error = "error" if certificate.weight_cap is None else "unweighted error"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .names import shorten
-lazy from . import html, planning, records, text, units  # they import this module
+lazy from . import html, planning, records, tables, text, units  # they import this module
 
 
 class CertificateWithheldWarning(UserWarning):
@@ -46,6 +46,14 @@ class Certificate:
         Candidates among which is a best one. They include the pick.
     better_rival : int or None
         A candidate that is provably better than the pick.
+    against : int or None
+        The candidate that was named in advance as the one to beat.
+    lead_bound : float or None
+        The pick's true score is at least this much better than that candidate's. If negative, it
+        is how much worse the pick can be. It is `-inf` if the two could not be compared.
+    subgroups : dict
+        With `by`, a certificate of the same pick for each value. They hold together, because
+        `delta` is divided by their `n_subgroups`. `subgroup_items` has the same as pairs.
     metric : str
         What the losses and bounds measure, such as "error", "balanced_error" or "roc_auc".
     scorer, title : str
@@ -66,12 +74,21 @@ class Certificate:
         The scorer that picked, if it has no bound. The certificate is then on error rate.
     unbounded_scores : dict of str to tuple
         For each scorer without a bound, every candidate's score on the validation rows.
+    mean_scores : tuple
+        With several splits, each candidate's mean over them of the score that picked.
+    ineligible : tuple of int
+        Candidates that could not be picked.
     requirements : tuple of (str, float)
         The scorers on which the pick had to reach a target provably, and those targets.
     delta : float
         The failure probability of each bound.
     n_validation, n_rows : int
         The numbers of independent validation units (groups if `grouped`, else rows) and of rows.
+    on_test_rows : bool
+        Whether the pick was fixed before these rows were read, so that no selection is allowed for.
+    n_unlabelled : int
+        Rows without a label, on which all candidates agree. If the call had any, `risk_bound` is
+        trivial, `errors` are NaN, and `loss_differences` has each loss minus the pick's.
     weight_cap : float or None
         If set, the metric is weighted, and a weight above this counts as this.
     weights_ignored : bool
@@ -107,8 +124,8 @@ class Certificate:
         Why `vc_bound` is infinite.
     n_splits, n_settings : int
         The splits behind the pick, and the settings of an enclosing search that share `delta`.
-    refitted : bool
-        Whether the model that predicts was refitted after validation.
+    refitted, has_estimate : bool
+        Whether the model that predicts was refitted after validation, and has an `estimate_`.
     approximate : bool
         True only for a certificate stored by version 0.1.0, if steps of an enclosing Pipeline
         were fitted on the validation rows. The proofs do not cover that.
@@ -161,6 +178,20 @@ class Certificate:
     is_error_rate: bool = False
     caveat: str | None = None
     unbounded_scores: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    mean_scores: tuple[float, ...] = ()
+    ineligible: tuple[int, ...] = ()
+    has_estimate: bool = False
+    on_test_rows: bool = False
+    against: int | None = None
+    lead_bound: float | None = None
+    n_unlabelled: int = 0
+    loss_differences: tuple[float, ...] = ()
+    n_subgroups: int = 1
+    subgroup_items: tuple[tuple[str | int | float | bool | None, Certificate], ...] = ()
+
+    @property
+    def subgroups(self) -> Mapping[Any, Certificate]:
+        return Subgroups(self.subgroup_items)
 
     @property
     def n_counted(self) -> int:
@@ -225,3 +256,13 @@ class Certificate:
 
     def _repr_html_(self) -> str:
         return html.as_html(self)
+
+
+class Subgroups(dict[Any, Certificate]):
+    """A certificate for each value of `by`. They print as one table."""
+
+    def __repr__(self) -> str:
+        return text.aligned(tables.subgroup_table(self)) if self else "{}"
+
+    def _repr_html_(self) -> str | None:
+        return html.page(html.table(tables.subgroup_table(self))) if self else None

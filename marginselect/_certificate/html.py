@@ -1,52 +1,81 @@
-"""A certificate for notebooks: its sentences, then a leaderboard."""
+"""A certificate for notebooks: its statements, then a leaderboard."""
 
-import math
 from html import escape
 
 from . import units
 from .certificate import Certificate
 from .names import brief_names
-from .standings import standings
-from .text import sentences
+from .standings import Verdict, scored, standings
+from .tables import Table, score_columns
+from .text import statements
 
-_LEADERBOARD_ROWS = 15
-_CELL = "padding:.2em .8em;border-bottom:1px solid #8886;text-align:"
+_LEADERBOARD_ROWS, _INELIGIBLE_ROWS = 15, 5
+_CELL = "padding:.2em .8em;border-bottom:1px solid #8886;text-align:left;overflow-wrap:"
 _HIGHLIGHT = "font-weight:bold;background:#8883"
 
 
 def as_html(certificate: Certificate) -> str:
-    """Sets no text or page colour, so that it follows a light or a dark notebook."""
-    first, *rest = map(escape, sentences(certificate))
-    items = "".join(f"<li>{sentence}</li>" for sentence in rest)
-    # The class names and the spans stop MathJax from typesetting text between two dollar signs.
-    page = (
-        '<div class="tex2jax_ignore mathjax_ignore" style="max-width:52em;overflow-wrap:anywhere">'
-        f"<p><strong>{first}</strong></p><ul>{items}</ul>{_leaderboard(certificate)}</div>"
+    first, *rest = (
+        escape(part) if isinstance(part, str) else table(part) for part in statements(certificate)
     )
-    return page.replace("$", "<span>$</span>")
+    items = "".join(item if item.startswith("<table") else f"<li>{item}</li>" for item in rest)
+    items = items.replace("</li><table", "<table").replace("</table>", "</table></li>")
+    return page(f"<p><strong>{first}</strong></p><ul>{items}</ul>{_leaderboard(certificate)}")
+
+
+def page(content: str) -> str:
+    """Sets no text or page colour, so that it follows a light or a dark notebook."""
+    # The class names and the spans stop MathJax from typesetting text between two dollar signs.
+    return (
+        '<div class="tex2jax_ignore mathjax_ignore" style="max-width:64em;overflow-wrap:anywhere">'
+        f"{content.replace('$', '<span>$</span>')}</div>"
+    )
+
+
+def table(lines: Table, highlighted: int | None = None) -> str:
+    rows = []
+    for number, line in enumerate(lines):
+        tag = "td" if number else "th"
+        cells = ""
+        for cell in line:
+            wrapping = "anywhere" if len(cell) > 30 else "normal"  # figures stay whole
+            cells += f'<{tag} style="{_CELL}{wrapping}">{escape(cell)}</{tag}>'
+        rows.append(f'<tr style="{_HIGHLIGHT if number == highlighted else ""}">{cells}</tr>')
+    return f'<table style="border-collapse:collapse;margin:.4em 0">{"".join(rows)}</table>'
 
 
 def _leaderboard(certificate: Certificate) -> str:
-    standing_of = standings(certificate)
-    shown = list(standing_of)[:_LEADERBOARD_ROWS]
-    if certificate.best_index not in shown:
-        shown.append(certificate.best_index)
-    rows = [_row("th", "Candidate", f"Validation {units.title(certificate)}", "Status")]
-    for index, name in zip(shown, brief_names(certificate.names, shown, 100), strict=True):
-        figure, style = "", ""
-        if not math.isnan(certificate.errors[index]):
-            figure = units.observed(certificate, certificate.errors[index])
-        if index == certificate.best_index:
-            style = _HIGHLIGHT
-        rows.append(_row("td", name, figure, standing_of[index], style))
-    if len(standing_of) > len(shown):
-        rows.append(_row("td", f"and {len(standing_of) - len(shown):,} more", "", ""))
-    return f'<table style="border-collapse:collapse">{"".join(rows)}</table>'
+    verdicts = standings(certificate)
+    ineligible = set(certificate.ineligible)
+    barred = [index for index in scored(certificate) if index in ineligible][:_INELIGIBLE_ROWS]
+    kept = [certificate.best_index, *barred, *{certificate.against} & verdicts.keys()]
+    chosen = list(dict.fromkeys([*kept, *verdicts]))[:_LEADERBOARD_ROWS]
+    shown = [index for index in verdicts if index in chosen]
+
+    columns = [["Candidate", *brief_names(certificate.names, shown, 100)]]
+    for column in score_columns(certificate):
+        heading = f"{units.rows(certificate).title()} {column.heading}"
+        if column.means:
+            over = f"Mean {column.heading} over {certificate.n_splits:,} splits"
+            columns.append([over, *(column.written(column.means[index]) for index in shown)])
+        if certificate.n_splits > 1:
+            heading = f"Last split's {column.heading}"
+        if column.part is not None and column.target is not None:
+            heading += f" (required: {units.target(column.part, column.target)})"
+        columns.append([heading, *(column.written(column.values[index]) for index in shown)])
+    columns.append(["Status", *(_status(certificate, index, verdicts[index]) for index in shown)])
+    lines = [list(line) for line in zip(*columns, strict=True)]
+    if len(verdicts) > len(shown):
+        lines.append([f"and {len(verdicts) - len(shown):,} more", *[""] * (len(columns) - 1)])
+    return table(lines, 1 + shown.index(certificate.best_index))
 
 
-def _row(tag: str, name: str, figure: str, status: str, style: str = "") -> str:
-    return (
-        f'<tr style="{style}"><{tag} style="{_CELL}left">{escape(name)}</{tag}>'
-        f'<{tag} style="{_CELL}right;white-space:nowrap">{escape(figure)}</{tag}>'
-        f'<{tag} style="{_CELL}left;white-space:nowrap">{status}</{tag}></tr>'
-    )
+def _status(certificate: Certificate, index: int, verdict: Verdict) -> str:
+    words = [str(verdict)]
+    if certificate.on_test_rows:
+        words = ["predicts" if verdict == Verdict.SELECTED else ""]
+    if index in certificate.ineligible and index in scored(certificate):
+        words = ["could not be picked"]
+    if index == certificate.against:
+        words.append("the model to beat")
+    return ", ".join(filter(None, words))

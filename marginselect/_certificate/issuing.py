@@ -30,6 +30,9 @@ def issue(
     dropped: Collection[int] = (),
     unfinished: Collection[int] = (),
     repeats: Mapping[int, int] = frozendict(),
+    against: int | None = None,
+    n_subgroups: int = 1,
+    on_test_rows: bool = False,
 ) -> Certificate:
     """Certify the candidate at position `pick`, or by default the first with the lowest loss.
 
@@ -37,6 +40,8 @@ def issue(
     counts in the union bound but is not compared with the pick. Those `dropped` without a look at
     the validation rows do not count at all. `repeats` maps a candidate to the first one that is
     the same model. It has that one's loss and standing, and does not count again.
+
+    `against` must be named before the rows are read, and so must the pick if `on_test_rows`.
     """
     first = np.arange(len(names))
     first[list(repeats)] = list(repeats.values())
@@ -59,9 +64,9 @@ def issue(
         own = int(np.argmax(evidence.losses <= evidence.losses.min() + _TIE))
     else:
         own = int(np.searchsorted(positions, pick))
-    budget = delta / n_settings
-    n_candidates = len(names) - len({*dropped, *repeats})
-    risk = evidence.risks(np.array([own]), budget / n_candidates).values()[0]
+    budget = delta / (n_settings * n_subgroups)
+    n_picks = 1 if on_test_rows else len(names) - len({*dropped, *repeats})
+    risk = evidence.risks(np.array([own]), budget / n_picks).values()[0]
     losses = np.full(len(names), np.nan)
     losses[positions] = metric.unit * evidence.losses
     trivial_loss = metric.trivial_loss(capped)
@@ -95,15 +100,23 @@ def issue(
         n_class_bounds=evidence.n_class_bounds,
         disagreements=(),
         n_settings=n_settings,
+        n_subgroups=n_subgroups,
+        on_test_rows=on_test_rows,
+        against=against,
         dropped=dropped,
         unfinished=unfinished,
         repeats=tuple(sorted((int(late), int(early)) for late, early in repeats.items())),
     )
     if not metric.compares:
         return without_comparison(alone, None)
+    if against is not None:
+        alone = replace(
+            alone,
+            lead_bound=metric.unit * _lead(alone, evidence, positions, first[against], budget),
+        )
     if len(positions) == 1:
         return alone
-    certificate = _with_comparison(alone, evidence, metric.unit, positions, budget)
+    certificate = _with_comparison(alone, evidence, metric.unit, positions, budget, n_picks)
     return replace(certificate, contenders=_with_equals(certificate.contenders, first))
 
 
@@ -156,7 +169,12 @@ def _compared(
 
 
 def _with_comparison(
-    alone: Certificate, evidence: Evidence, unit: float, positions: Positions, budget: float
+    alone: Certificate,
+    evidence: Evidence,
+    unit: float,
+    positions: Positions,
+    budget: float,
+    n_picks: int,
 ) -> Certificate:
     """Add the claims about rivals. `positions` maps the evidence's candidates to the names."""
     pick, n_candidates = int(np.searchsorted(positions, alone.best_index)), alone.n_counted
@@ -173,7 +191,7 @@ def _with_comparison(
         oracle_bound=unit * max(float(largest), 0.0),
         contenders=tuple(positions[contenders].tolist()),
     )
-    if lead > 0 and _is_better(evidence, leader, pick, budget / n_candidates, n_candidates):
+    if lead > 0 and _is_better(evidence, leader, pick, budget / n_picks, n_candidates):
         certificate = replace(certificate, better_rival=int(positions[leader]))
     disagreements = evidence.disagreements(pick, contenders)
     if disagreements is not None:
@@ -181,6 +199,19 @@ def _with_comparison(
     identical = evidence.regrets(pick, np.array([pick]), alpha, budget).largest()
     widths = unit * float(largest - lead), unit * float(identical)
     return replace(certificate, tie_widths=widths)
+
+
+def _lead(
+    alone: Certificate, evidence: Evidence, positions: Positions, against: int, budget: float
+) -> float:
+    """The rival is fixed in advance, so only the other candidates' limits against it must hold."""
+    if against == alone.best_index:
+        return 0.0
+    if against not in positions:
+        return -np.inf
+    pick, rival = np.searchsorted(positions, [alone.best_index, against]).tolist()
+    alpha = budget / (alone.n_counted - 1)
+    return 0.0 - float(evidence.regrets(pick, np.array([rival]), alpha, budget).values()[0])
 
 
 def _is_better(evidence: Evidence, rival: int, pick: int, share: float, n_candidates: int) -> bool:

@@ -7,6 +7,9 @@ from collections.abc import Sequence
 # Control characters, changes of text direction, and code points that XML or UTF-8 cannot hold.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _GAP = "... "
+_SETTING = re.compile(r"[^(]*\((\.\.\. )?\w+=")
+_FRACTION = re.compile(r"(?<==)-?\d{1,3}\.\d+(e-\d+)?(?=[,)])")
+_ROOM_FOR_PARAMETERS = 320  # characters; any parameter that varies may be the one that matters
 
 
 def harmless(text: str) -> str:
@@ -28,27 +31,29 @@ def shorten(text: str, width: int = 80) -> str:
 def brief_names(names: Sequence[str], shown: Sequence[int], width: int) -> list[str]:
     """The names at the positions `shown`, short but still telling the candidates apart.
 
-    A name above `width` loses the parts that its whole family shares, such as fixed parameters.
-    One that is still twice as long is cut, and gets its position so that it can be looked up.
+    A name above `width` loses the parts that its whole family shares, such as fixed parameters,
+    and keeps three digits of each parameter that is left. One that is still too long is cut, and
+    gets its position so that it can be looked up.
     """
     shared = _shared_parts(names)
     briefs = []
     for index in shown:
         name = harmless(names[index])
         if len(name) > width:
-            name = _without(shared, name)
+            name = _FRACTION.sub(lambda number: f"{float(number[0]):.3g}", _without(shared, name))
         briefs.append(name)
     times = Counter(briefs)
     for place, (index, name) in enumerate(zip(shown, briefs, strict=True)):
-        if len(name) > 2 * width or times[name] > 1:
+        room = max(2 * width, _ROOM_FOR_PARAMETERS if _SETTING.match(name) else 0)
+        if len(name) > room or times[name] > 1:
             position = f" (position {index})"
-            briefs[place] = shorten(name, 2 * width - len(position)) + position
+            briefs[place] = shorten(name, room - len(position)) + position
     return briefs
 
 
 def _parts(name: str) -> list[str]:
     """The family, then each parameter of "svc(C=1, gamma=2)"; or the words of any other name."""
-    if re.match(r"[^(]*\(\w+=", name):
+    if _SETTING.match(name):
         return re.split(r"(?<=\()|(?<=, )", name)
     return re.split(r"(?<=[ /_-])", name)
 

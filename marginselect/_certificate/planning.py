@@ -32,7 +32,9 @@ def required_validation_size(certificate: Certificate, oracle_bound: float) -> i
 def _from_disagreements(certificate: Certificate, target: float) -> int:
     sizes, disagreements = np.array(certificate.disagreements).T
     n_rivals = certificate.n_counted - 1
-    alpha = certificate.delta / (certificate.n_settings * n_rivals * len(sizes))
+    alpha = certificate.delta / (
+        certificate.n_settings * certificate.n_subgroups * n_rivals * len(sizes)
+    )
     return rows_for_tie(target, sizes / sizes.sum(), disagreements, alpha)
 
 

@@ -8,6 +8,7 @@ from typing import Any, Union, get_args, get_origin, get_type_hints
 import numpy as np
 
 from .certificate import Certificate
+from .standings import shown_losses
 
 VERSION = 3  # Release 0.1.0 stored no version, and counts as 1.
 
@@ -86,16 +87,22 @@ def _check_version(version: int) -> None:
 def _conditions(own: Certificate) -> dict[str, bool]:
     """What holds for every certificate, by the fields that it is about. NaN fails each test."""
     everyone = set(range(len(own.names)))
-    scored = {index for index, loss in enumerate(own.errors) if not math.isnan(loss)}
+    scored = {index for index, loss in enumerate(shown_losses(own)) if not math.isnan(loss)}
+    columns = [own.mean_scores, own.loss_differences]
     slack = 1e-9 * own.worst_loss if own.worst_loss else math.inf  # such a loss is minus a score
     highest = own.worst_loss * (1 + 1e-9)
-    scorers = {own.scorer, *own.others}
+    scorers = {own.scorer, *own.others, *own.unbounded_scores}
+    parts = [*own.others.values(), *own.subgroups.values()]
     sizes = [own.vc_bound, own.vc_dimension, own.weight_cap, *(own.tie_widths or ())]
     return {
-        "errors": len(own.errors) == len(own.names)
-        and all(-slack <= own.errors[index] <= highest for index in scored),
+        "errors": all(-slack <= loss <= highest or math.isnan(loss) for loss in own.errors),
+        "errors or other scores": len(own.errors) == len(own.names)
+        and all(len(column) == len(own.names) for column in own.unbounded_scores.values())
+        and all(len(column) in (0, len(own.names)) for column in columns),
+        "against": own.against in {None, *everyone},
+        "lead_bound": own.against is None if own.lead_bound is None else own.lead_bound < math.inf,
         "best_index": own.best_index in scored and own.best_index in own.contenders,
-        "contenders": everyone.issuperset(own.contenders),
+        "contenders or ineligible": everyone.issuperset(own.contenders + own.ineligible),
         "better_rival": own.better_rival in {None, *scored},
         "dropped or unfinished": (everyone - scored).issuperset(own.dropped + own.unfinished),
         "repeats": all(0 <= early < late < len(own.names) for late, early in own.repeats),
@@ -105,16 +112,16 @@ def _conditions(own: Certificate) -> dict[str, bool]:
         "perfect_score": math.isfinite(own.perfect_score),
         "trivial_loss": own.trivial_loss is None or own.trivial_loss >= -slack,
         "n_validation": 1 <= own.n_validation <= own.n_rows,
-        "a count": min(own.n_splits, own.n_settings, own.n_class_bounds) >= 1
-        and min(own.n_copies, own.n_unseen_classes, own.rarest_class_rows or 0) >= 0,
+        "a count": min(own.n_splits, own.n_settings, own.n_class_bounds, own.n_subgroups) >= 1
+        and min(own.n_copies, own.n_unlabelled, own.n_unseen_classes, own.rarest_class_rows or 0)
+        >= 0,
         "a size": all(size is None or size >= -1e-9 for size in sizes),
         "disagreements": all(rows >= 0 and 0 <= share <= 1 for rows, share in own.disagreements),
         "requirements": all(
             name in scorers and math.isfinite(target) for name, target in own.requirements
         ),
-        "others": all(
-            (other.names, other.best_index) == (own.names, own.best_index)
-            for other in own.others.values()
+        "others or subgroups": all(
+            (part.names, part.best_index) == (own.names, own.best_index) for part in parts
         ),
     }
 

@@ -22,19 +22,30 @@ def compares(certificate: Certificate) -> bool:
     return certificate.compares and not certificate.withheld
 
 
-def standings(certificate: Certificate) -> dict[int, Verdict]:
-    """Each candidate's standing by position, from the lowest loss up, with the unscored last.
+def shown_losses(certificate: Certificate) -> tuple[float, ...]:
+    """Each candidate's loss, or without all the labels its loss minus the pick's."""
+    return certificate.loss_differences or certificate.errors
 
-    Of several equal candidates, only one is listed.
+
+def standings(certificate: Certificate) -> dict[int, Verdict]:
+    """Each candidate's standing by position, in the order that chose the pick.
+
+    Those that could not be picked follow, and the unscored come last. Of several equal candidates,
+    only one is listed.
     """
-    errors = certificate.errors
-    scored, unscored = [], []
-    for index, error in enumerate(errors):
-        if math.isnan(error):
-            unscored.append(index)
-        else:
-            scored.append(index)
-    scored.sort(key=errors.__getitem__)
+    losses, ineligible = shown_losses(certificate), set(certificate.ineligible)
+    merits = (
+        certificate.mean_scores
+        or certificate.unbounded_scores.get(certificate.unbounded_scorer or "")
+        or [-loss for loss in losses]
+    )
+
+    def place(index: int) -> tuple[bool, float, bool]:
+        shortfall = math.inf if math.isnan(merits[index]) else -merits[index]
+        return index in ineligible, shortfall, index != certificate.best_index
+
+    unscored = [index for index, loss in enumerate(losses) if math.isnan(loss)]
+    scored = sorted((index for index, loss in enumerate(losses) if not math.isnan(loss)), key=place)
 
     if compares(certificate):
         found = dict.fromkeys(scored, Verdict.RULED_OUT)
@@ -52,6 +63,14 @@ def standings(certificate: Certificate) -> dict[int, Verdict]:
     if certificate.best_index in repeats:
         repeats[repeats.pop(certificate.best_index)] = certificate.best_index
     return {index: standing for index, standing in found.items() if index not in repeats}
+
+
+def scored(certificate: Certificate) -> dict[int, Verdict]:
+    """The `standings` of the candidates that have a score."""
+    losses = shown_losses(certificate)
+    return {
+        index: own for index, own in standings(certificate).items() if not math.isnan(losses[index])
+    }
 
 
 def unscored(certificate: Certificate) -> str:

@@ -64,12 +64,28 @@ def target(certificate: Certificate, score: float) -> str:
     return f"{direction} {number.normalize():,f}"
 
 
-def gap(certificate: Certificate) -> str:
-    """The oracle bound: "2.2 percentage points", "0.039"."""
-    bound = certificate.oracle_bound
+def gap(certificate: Certificate, bound: float | None = None, rounding: str = ROUND_CEILING) -> str:
+    """A difference, by default the oracle bound: "2.2 percentage points", "0.039"."""
+    if bound is None:
+        bound = certificate.oracle_bound
     if certificate.in_percent:
-        return f"{_percent(bound, bound, ROUND_CEILING)} percentage points"
-    return rounded(bound, _places(bound, 2), ROUND_CEILING)
+        return f"{_percent(bound, abs(bound), rounding)} percentage points"
+    return rounded(bound, _places(abs(bound), 2), rounding)
+
+
+def lead(certificate: Certificate) -> str:
+    """The lead bound in words: "at least 0.012 better", "at most 0.003 worse"."""
+    bound = certificate.lead_bound
+    if bound is None or math.isinf(bound):
+        return "no bound"
+    if bound > 0:
+        return f"at least {gap(certificate, bound, ROUND_FLOOR)} better"
+    return f"at most {gap(certificate, abs(bound))} worse"
+
+
+def rows(certificate: Certificate) -> str:
+    """The word for the rows that the certificate is about."""
+    return "test" if certificate.on_test_rows else "validation"
 
 
 def percent_upward(bound: float) -> str:

@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 from numpy.typing import NDArray
 
+from .._certificate.units import count
 from .._labels import (
     Labels,
     has_missing,
@@ -12,7 +13,8 @@ from .._labels import (
 )
 from .._metrics import Holdout, Metric, Observations
 from .._metrics.holdout import class_codes
-from .tables import OUR_FILES, Block, naming
+from ..bounds.arguments import Mask
+from .tables import OUR_FILES, Block, each_model, naming
 
 _CELLS_SCREENED = 500_000
 _ROWS_SCREENED = 200  # at least, of all rows and again of the rarest class
@@ -39,6 +41,25 @@ def observe_answers(
             with naming(title):
                 observations.append(measure.observe("predict", given, y, classes))
     return observations
+
+
+def check_agreement(blocks: list[Block], unlabelled: Mask) -> None:
+    """A row can go without a label only if several models give it one and the same answer."""
+    answers = [given[unlabelled] for _, given in each_model(blocks)]
+    if len(answers) == 1 or any(own.ndim > 1 or has_missing(own) for own in answers):
+        raise ValueError(
+            "y_true has missing labels (None, NaN or infinity). That is allowed only on rows where "
+            "two or more models all predict the same label."
+        )
+    needed = np.flatnonzero(unlabelled)[np.any([own != answers[0] for own in answers], axis=0)]
+    if needed.size:
+        raise ValueError(
+            f"y_true has missing labels on {count(len(needed), 'row')} where the models disagree, "
+            f"at the positions {str(needed[:20].tolist())[1:-1]}{', ...' * (len(needed) > 20)}. "
+            "Label every row on which any two models differ."
+        )
+    if unlabelled.all():
+        raise ValueError("y_true has only missing labels, and the models agree on every row.")
 
 
 def _mistakes(answers: Labels, y: Labels) -> NDArray[np.bool_]:

@@ -18,10 +18,8 @@ type Metrics = OneMetric | Sequence[OneMetric] | Mapping[str, OneMetric]
 _OWN_METRICS = {"error": ERROR, "balanced_error": BALANCED_ERROR}
 
 
-def read_metrics(
-    given: Metrics, holdout: Holdout, predictions: ByModel
-) -> list[tuple[Metric, OneMetric]]:
-    """Each metric beside what the user passed for it."""
+def read_metrics(given: Metrics, holdout: Holdout) -> list[tuple[str, OneMetric, Metric | None]]:
+    """Each one's name, what the user passed for it, and its metric if it has a bound."""
     named: list[tuple[str | None, Any]] = [(None, given)]
     if isinstance(given, Mapping):
         named = [(str(key), one) for key, one in given.items()]
@@ -30,23 +28,24 @@ def read_metrics(
     found = []
     for name, one in named:
         metric = _metric(one, name, holdout)
-        if metric is None:
-            raise _no_bound(one, holdout)
-        found.append((metric, one))
-    names = [metric.name for metric, _ in found]
+        found.append((metric.name if metric else name or shorten(str(one)), one, metric))
+    names = [name for name, _, _ in found]
     if not names or len(set(names)) < len(names):
         raise ValueError(
             f"metric needs one or more distinct names; got {names}. A dict gives them."
         )
+    return found
+
+
+def check_kinds(metrics: list[Metric], predictions: ByModel) -> None:
     is_by_method = isinstance(predictions, Mapping) and all(
         isinstance(entry, Mapping) for entry in predictions.values()
     )
-    if len({metric.methods == ("predict",) for metric, _ in found}) > 1 and not is_by_method:
+    if len({metric.methods == ("predict",) for metric in metrics}) > 1 and not is_by_method:
         raise ValueError(
-            f"Of the metrics {names}, some judge labels and some judge scores. Give each model "
-            "both, as in {'name': {'predict': labels, 'predict_proba': probabilities}}."
+            "Some of the metrics judge labels and some judge scores. Give each model both, as in "
+            "{'name': {'predict': labels, 'predict_proba': probabilities}}."
         )
-    return found
 
 
 def _metric(given: OneMetric, name: str | None, holdout: Holdout) -> Metric | None:
@@ -61,7 +60,7 @@ def _metric(given: OneMetric, name: str | None, holdout: Holdout) -> Metric | No
     return metric_for(given, holdout.classes, name=name, grouped=holdout.grouped, weighted=weighted)
 
 
-def _no_bound(given: OneMetric, holdout: Holdout) -> ValueError:
+def no_bound(given: OneMetric, holdout: Holdout) -> ValueError:
     if scorer_parts(given) is None and given not in get_scorer_names():
         return ValueError(
             "metric must be 'error', 'balanced_error', the name of a scikit-learn scorer, a scorer "

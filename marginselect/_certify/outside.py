@@ -1,19 +1,18 @@
 """`certify` and `certify_scores`."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._certificate import Certificate, issue
-from .._labels import as_labels, dependent_groups, distinct, has_missing
-from .._metrics import Holdout, Metric, Observations, grades
+from .._certificate import Certificate
+from .._labels import dependent_groups, has_missing
+from .._metrics import Holdout, grades
 from ..bounds.arguments import check_delta
-from .answers import observe_answers, warn_of_possible_class
-from .choices import Metrics, position, positive_label, read_metrics
-from .rows import listed_classes, read_weights
-from .scores import check_not_classes, observe_scores
+from .choices import Metrics
+from .claims import issue_all
+from .labelled import certify_outputs
+from .rows import read_weights
 from .tables import ByModel, check_rows, check_same_order, each_model, naming, read_outputs
 
 
@@ -28,6 +27,8 @@ def certify(
     labels: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     weight_cap: float | None = None,
+    against: int | str | None = None,
+    by: ArrayLike | None = None,
 ) -> Certificate:
     """Certify one of several models from their predictions on the same validation rows.
 
@@ -37,7 +38,8 @@ def certify(
     Parameters
     ----------
     y_true : array-like of shape (n_samples,)
-        The true labels.
+        The true labels. For error rate or a loss on labels, those of the rows on which all the
+        models agree may be missing. The models are then compared, and no score is claimed.
     predictions : dict, DataFrame or array-like of shape (n_samples, n_candidates)
         An entry or a column for each model, holding its predicted labels. If the metric judges
         scores or probabilities, as ROC AUC does, it holds those of the positive class: the
@@ -63,6 +65,10 @@ def certify(
     weight_cap : float, optional
         The largest weight that any row could have, chosen without looking at these rows. A weight
         above it counts as the cap.
+    against : int or str, optional
+        The model to beat, named before looking at these rows. It gives `lead_bound`.
+    by : array-like of shape (n_samples,), optional
+        Each row's subgroup. It gives `subgroups`, whose bounds hold together.
 
     Returns
     -------
@@ -78,32 +84,19 @@ def certify(
     >>> round(certify(y, answers, metric="f1").score_bound, 2)
     0.97
     """
-    delta = check_delta(delta)
-    check_same_order(
-        y_true=y_true, predictions=predictions, groups=groups, sample_weight=sample_weight
+    return certify_outputs(
+        y_true,
+        predictions,
+        metric,
+        pick=pick,
+        delta=delta,
+        groups=groups,
+        labels=labels,
+        sample_weight=sample_weight,
+        weight_cap=weight_cap,
+        against=against,
+        by=by,
     )
-    y = as_labels(y_true, "y_true")
-    listed = listed_classes(y, labels)
-    weights = read_weights(sample_weight, weight_cap, len(y))
-    holdout = Holdout(y, distinct(listed), dependent_groups(groups, len(y)), *weights)
-    observed: list[tuple[Metric, Observations]] = []
-    for measure, given in read_metrics(metric, holdout, predictions):
-        names, blocks = read_outputs(predictions, "predictions", measure.methods)
-        check_rows(blocks, len(y), "y_true")
-        if measure.methods == ("predict",):
-            observations = observe_answers(blocks, measure, holdout, declared=labels is not None)
-        else:
-            check_not_classes(predictions, holdout.classes)
-            of_first_class = positive_label(given) == holdout.classes[0]
-            observations = observe_scores(blocks, measure, holdout, listed, of_first_class)
-        observed.append((measure, observations))
-    certificate = _issue_all(observed, holdout, position(pick, "pick", names), names, delta)
-    if labels is None and any(
-        own.needs_all_classes and own.methods == ("predict",) for own, _ in observed
-    ):
-        _, blocks = read_outputs(predictions, "predictions", ("predict",))
-        warn_of_possible_class(list(each_model(blocks))[certificate.best_index], holdout)
-    return certificate
 
 
 def certify_scores(
@@ -115,6 +108,8 @@ def certify_scores(
     groups: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     weight_cap: float | None = None,
+    against: int | str | None = None,
+    by: ArrayLike | None = None,
 ) -> Certificate:
     """Certify one of several models from the grades that each got on the same items.
 
@@ -128,7 +123,7 @@ def certify_scores(
         An entry or a column for each model, holding its grade on each item.
     score_range : (float, float), default=(0, 1)
         The lowest and highest grade that the scale allows, whether or not any model got them.
-    pick, delta, groups, sample_weight, weight_cap
+    pick, delta, groups, sample_weight, weight_cap, against, by
         As in `certify`.
 
     Returns
@@ -152,7 +147,7 @@ def certify_scores(
     names, blocks = read_outputs(scores, "scores")
     n_items = len(blocks[0].values)
     check_rows(blocks, n_items, blocks[0].titles[0])
-    check_same_order(scores=scores, groups=groups, sample_weight=sample_weight)
+    check_same_order(scores=scores, groups=groups, sample_weight=sample_weight, by=by)
     weights, cap = read_weights(sample_weight, weight_cap, n_items)
     holdout = Holdout.unlabelled(n_items, dependent_groups(groups, n_items))
     holdout = replace(holdout, weights=weights, weight_cap=cap)
@@ -165,19 +160,5 @@ def certify_scores(
             )
         with naming(title):
             observations.append(measure.observe("predict", given, holdout.labels, holdout.classes))
-    return issue(measure, holdout, observations, position(pick, "pick", names), names, delta)
-
-
-def _issue_all(
-    observed: Sequence[tuple[Metric, Observations]],
-    holdout: Holdout,
-    pick: int | None,
-    names: list[str],
-    delta: float,
-) -> Certificate:
-    (first, observations), *rest = observed
-    main = issue(first, holdout, observations, pick, names, delta)
-    others = {
-        own.name: issue(own, holdout, seen, main.best_index, names, delta) for own, seen in rest
-    }
-    return replace(main, others=others)
+    observed = [(measure, observations)]
+    return issue_all(observed, holdout, names, delta, pick, against, by)

@@ -17,15 +17,23 @@ def require_pyplot() -> ModuleType:
     return pyplot
 
 
-def new_axes(height: float) -> Axes:
-    _, ax = require_pyplot().subplots(figsize=(8.5, height), layout="constrained")
+def new_axes(height: float, width: float = 8.5) -> Axes:
+    _, ax = require_pyplot().subplots(figsize=(width, height), layout="constrained")
     return ax
 
 
-def legend_below(ax: Axes) -> None:
-    """Under the axis label, where it covers no data at any figure size."""
-    below = ax.transAxes + ScaledTranslation(0, -34 / 72, ax.figure.dpi_scale_trans)
+def legend_below(*panels: Axes) -> None:
+    """One legend under the axis labels, where it covers no data at any figure size."""
+    entries = {}
+    for panel in panels:
+        handles, labels = panel.get_legend_handles_labels()
+        entries |= dict(zip(labels, handles, strict=True))
+    ax = panels[-1]
+    points = 34 + 13 * max(panel.get_xlabel().count("\n") for panel in panels)
+    below = ax.transAxes + ScaledTranslation(0, -points / 72, ax.figure.dpi_scale_trans)
     ax.legend(
+        entries.values(),
+        entries.keys(),
         ncols=2,
         frameon=False,
         fontsize="small",

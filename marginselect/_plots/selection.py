@@ -1,6 +1,5 @@
 """A picture of a certificate."""
 
-import math
 import textwrap
 from typing import Self
 
@@ -11,20 +10,23 @@ lazy from matplotlib.axes import Axes
 from .._certificate import Certificate, units
 from .._certificate.caveats import unbeaten_trivial_loss
 from .._certificate.names import brief_names, shorten
-from .._certificate.standings import Verdict, field, standings, unscored
-from .._certificate.text import requirement
+from .._certificate.standings import Verdict, field, scored, unscored
+from .._certificate.tables import ScoreColumn, score_columns
+from .._certificate.text import lead, requirements
 from .axes import BLACK, BLUE, GREEN, GREY, ORANGE, legend_below, new_axes
 
 _MOST_NAMES = 30
+_MOST_PANELS = 5
 _NAME_WIDTH = 44
 _TITLE_WIDTH = 90
-# Each standing's legend entry, marker, colour and relative size.
+# Each standing's legend entry, marker, colour and relative size. None is for the ineligible.
 _MARKS = {
     Verdict.SELECTED: ("Pick", "*", ORANGE, 6),
     Verdict.BETTER: ("Provably better than the pick", "D", GREEN, 1),
     Verdict.CONTENDER: ("May be the best", "o", BLUE, 1),
     Verdict.RULED_OUT: ("Ruled out", "x", GREY, 1),
     Verdict.UNJUDGED: ("Other candidates", "o", GREY, 1),
+    None: ("Could not be picked", "s", "#BBBBBB", 0.7),
 }
 
 
@@ -61,88 +63,145 @@ class SelectionDisplay:
         return cls(certificate).plot(ax=ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
-        """Draw on `ax`, or on a new figure. Beyond 30 candidates, ranks replace names."""
+        """Draw on `ax`, or on a new figure. Beyond 30 candidates, ranks replace names.
+
+        With several scorers, the space is divided into a panel for each of the first five.
+        """
         certificate = self.certificate
-        drawn = {}
-        for index, standing in standings(certificate).items():
-            if not math.isnan(certificate.errors[index]):
-                drawn[index] = standing
+        drawn: dict[int, Verdict | None] = dict(scored(certificate))
+        drawn |= dict.fromkeys(drawn.keys() & certificate.ineligible)
+        columns = [
+            column for column in score_columns(certificate) if _is_drawn(column, certificate)
+        ]
         names, height = [], 5.5
         if len(drawn) <= _MOST_NAMES:
             names = _wrapped_names(certificate, list(drawn))
             n_lines = 1 + max(name.count("\n") for name in names)
             height = 2.6 + len(names) * (0.1 + 0.15 * n_lines)
+        lines = [_headline(certificate), *_notes(certificate)]
+        title = "\n".join(_literal(line, _TITLE_WIDTH) for line in lines)
+        n_panels = min(len(columns), _MOST_PANELS)
         if ax is None:
-            ax = new_axes(height)
+            ax = new_axes(height + 0.2 * title.count("\n"), width=6.3 + 2.2 * n_panels)
 
+        panels = _panels(ax, n_panels)
         if names:
             ax.set_yticks(range(1, len(names) + 1), names, fontsize="small")
         else:
             ax.set_ylabel("Rank")
         padding = max(0.6, 0.03 * len(drawn))
         ax.set_ylim(len(drawn) + padding, 1 - padding)
-        _draw_candidates(ax, certificate, drawn)
-        if not certificate.withheld:
-            _draw_bound(ax, certificate)
-        _label_scores(ax, certificate)
-        lines = [_headline(certificate), *_notes(certificate)]
-        title = "\n".join(_literal(line, _TITLE_WIDTH) for line in lines)
-        ax.set_title(title, fontsize="medium", loc="center", x=1, horizontalalignment="right")
-        ax.grid(alpha=0.25)
-        legend_below(ax)
+        for panel, column in zip(panels, columns, strict=False):
+            _draw_candidates(panel, certificate, column, drawn)
+            _draw_lines(panel, certificate, column)
+            _label_scores(panel, certificate, column, 60 if len(panels) == 1 else 26)
+        panels[-1].set_title(
+            title, fontsize="medium", loc="center", x=1, horizontalalignment="right"
+        )
+        legend_below(*panels)
         self.ax_, self.figure_ = ax, ax.figure
         return self
 
 
-def _draw_candidates(ax: Axes, certificate: Certificate, drawn: dict[int, Verdict]) -> None:
+def _is_drawn(column: ScoreColumn, certificate: Certificate) -> bool:
+    """Error rate accompanies every other scorer, and gets no panel unless a claim needs it."""
+    part = column.part
+    return (
+        part is None or part is certificate or column.target is not None or not part.is_error_rate
+    )
+
+
+def _panels(ax: Axes, n_panels: int) -> list[Axes]:
+    """`ax` and further panels to its right, within its place in the figure."""
+    place = ax.get_subplotspec()
+    if place is None or n_panels == 1:
+        return [ax]
+    first, *rest = place.subgridspec(1, n_panels)
+    ax.set_subplotspec(first)
+    panels = [ax.figure.add_subplot(own, sharey=ax) for own in rest]
+    for panel in panels:
+        panel.tick_params(labelleft=False)
+    return [ax, *panels]
+
+
+def _draw_candidates(
+    ax: Axes, certificate: Certificate, column: ScoreColumn, drawn: dict[int, Verdict | None]
+) -> None:
     is_named = len(drawn) <= _MOST_NAMES
     size = 36 if is_named else 18
-    for standing, (label, marker, color, scale) in _MARKS.items():
-        values, ranks = [], []
-        for rank, index in enumerate(drawn, start=1):
-            if drawn[index] == standing:
-                values.append(units.value(certificate, certificate.errors[index]))
-                ranks.append(rank)
-        if standing == Verdict.SELECTED and not is_named:
-            label += f": {_wrapped_names(certificate, [certificate.best_index])[0]}"
-        if values:
-            ax.scatter(
-                values, ranks, size * scale, color, marker=marker, label=label, zorder=2 + scale
+    ranks = {index: rank for rank, index in enumerate(drawn, start=1)}
+    for verdict, (label, marker, color, scale) in _MARKS.items():
+        own = [index for index in drawn if drawn[index] == verdict]
+        if verdict == Verdict.SELECTED and not is_named:
+            label += f": {_wrapped_names(certificate, own)[0]}"
+        if own:
+            values, places = (
+                [column.values[index] for index in own],
+                [ranks[index] for index in own],
             )
+            ax.scatter(
+                values, places, size * scale, color, marker=marker, label=label, zorder=2 + scale
+            )
+    if column.means:
+        label = f"Mean over {certificate.n_splits:,} splits, which chose the pick"
+        means = [column.means[index] for index in drawn]
+        ax.scatter(means, list(ranks.values()), 3 * size, BLACK, marker="|", label=label, zorder=9)
+    if certificate.against in ranks:
+        ax.axhline(
+            ranks[certificate.against],
+            color=GREEN,
+            alpha=0.25,
+            linewidth=6,
+            label="The model to beat",
+        )
 
 
-def _draw_bound(ax: Axes, certificate: Certificate) -> None:
-    claim = _literal(
-        f"The pick's true {units.title(certificate)} is {units.limit(certificate)}", 56
+def _draw_lines(ax: Axes, certificate: Certificate, column: ScoreColumn) -> None:
+    part = column.part
+    if part is None or part.withheld or part.loss_differences:
+        return
+    claim = f"The pick's true {units.title(part)} is {units.limit(part)}"
+    label = f"{_literal(claim, 56)}\nwith {units.confidence(part)} confidence"
+    ax.axvline(
+        units.value(part, part.risk_bound), color=BLACK, linestyle="--", linewidth=1.2, label=label
     )
-    claim += f"\nwith {units.confidence(certificate)} confidence"
-    bound = units.value(certificate, certificate.risk_bound)
-    ax.axvline(bound, color=BLACK, linestyle="--", linewidth=1.2, label=claim)
-    trivial_loss = unbeaten_trivial_loss(certificate)
-    if trivial_loss is not None:
-        trivial = units.value(certificate, trivial_loss)
+    if column.target is not None:
+        target = units.value(part, part.perfect_score - column.target)
+        ax.axvline(target, color=ORANGE, linewidth=1.2, zorder=1, label="Required")
+    trivial_loss = unbeaten_trivial_loss(part)
+    if trivial_loss is not None and part is certificate:
+        trivial = units.value(part, trivial_loss)
         ax.axvline(trivial, color=GREY, linestyle=":", label="The best constant prediction")
 
 
-def _label_scores(ax: Axes, certificate: Certificate) -> None:
-    better = "lower" if certificate.lower_is_better else "higher"
-    ax.set_xlabel(_literal(f"Validation {units.title(certificate)} ({better} is better)", 60))
-    if certificate.in_percent:
+def _label_scores(ax: Axes, certificate: Certificate, column: ScoreColumn, width: int) -> None:
+    part = column.part
+    is_loss = part is not None and (part.lower_is_better or part.loss_differences)
+    better = "lower" if is_loss else "higher"
+    label = f"{units.rows(certificate).title()} {column.heading} ({better} is better)"
+    ax.set_xlabel(_literal(label, width))
+    ax.grid(alpha=0.25)
+    ax.locator_params(axis="x", nbins=width // 7 + 1)
+    if part is not None and part.in_percent:
         ax.xaxis.set_major_formatter(lambda share, _: f"{round(100 * share, 8):g}%")
 
 
 def _headline(certificate: Certificate) -> str:
     if certificate.withheld:
         return "Bounds withheld: these figures may be far too good"
+    if certificate.on_test_rows:
+        return "The model that predicts, on test rows"
     if certificate.unbounded_scorer is not None:
         return f"The pick was chosen by {shorten(certificate.unbounded_scorer)}, which has no bound"
     if len(certificate.names) == 1:
         return "The pick is the only candidate"
     if not certificate.compares:
-        return "This metric has no bound on a difference, so no candidates are compared"
+        return (
+            f"No candidates are compared: a difference in {units.title(certificate)} has no bound"
+        )
     if certificate.better_rival is not None and not certificate.requirements:
         return f"The pick is provably not the best, by at most {units.gap(certificate)}"
-    if len(certificate.contenders) == 1:
+    if not {Verdict.CONTENDER, Verdict.BETTER} & set(scored(certificate).values()):
         return f"The pick is the best {field(certificate)}"
     if certificate.requirements:
         return f"The pick is within {units.gap(certificate)} of the best, eligible or not"
@@ -152,16 +211,16 @@ def _headline(certificate: Certificate) -> str:
 def _notes(certificate: Certificate) -> list[str]:
     """What a reader who sees only the picture could otherwise get wrong."""
     notes = []
-    if certificate.requirements:
-        notes.append(requirement(certificate).removesuffix("."))
+    if not certificate.withheld:
+        notes = [said.removesuffix(".") for said in lead(certificate) + requirements(certificate)]
     if unbeaten_trivial_loss(certificate) is not None:
         notes.append("The bound does not beat the best constant prediction")
     if certificate.n_splits > 1:
-        notes.append(f"These figures are from the last of {certificate.n_splits} splits")
+        notes.append(f"Points and bounds are from the last of {certificate.n_splits} splits")
     if certificate.refitted:
         notes.append("These figures are about the model before its refit on all rows")
     if certificate.approximate:
-        notes.append("The bounds are approximate")
+        notes.append("The bounds are not proved")
     absent = unscored(certificate)
     if absent:
         notes.append(f"Not shown: {absent}")

@@ -150,8 +150,8 @@ def test_old_certificates_keep_their_caveats_and_plans(old):
     def text(name):
         return " ".join(str(old[name]).split())
 
-    assert "approximate" in text("approximate")
-    assert "approximate" not in text("plain")
+    assert "not proved" in text("approximate")
+    assert "not proved" not in text("plain")
     assert "SelectKBest" in text("withheld")
     assert "balanced error" in text("balanced")
     assert (old["unseen class"].rarest_class_rows, old["unseen class"].n_class_bounds) == (3, 4)

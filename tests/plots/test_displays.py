@@ -90,7 +90,7 @@ def test_long_names_keep_the_parameter_that_differs():
     [
         ({"n_splits": 5}, "last of 5 splits"),
         ({"refitted": True}, "before its refit"),
-        ({"approximate": True}, "approximate"),
+        ({"approximate": True}, "not proved"),
         ({"better_rival": 1}, "provably not the best"),
         ({"trivial_loss": 0.05}, "does not beat the best constant"),
         ({"requirements": (("accuracy", 0.9),)}, "error is provably at most 10%"),
