@@ -1,14 +1,14 @@
 """The stored form of a selector, and the migrations that bring older ones up to it.
 
-A pickle holds the selector's attributes, its `Serving` and `StepWatch` as plain dicts, and the
-`FORMAT` number. The only classes of ours that it names are the selector and the certificate.
+A pickle holds the selector's attributes and the `FORMAT` number. The only classes of ours that it
+names are the selector and the certificate: other objects become plain dicts.
 """
 
 import numpy as np
 
 from ._inputs.estimators import Params
 from ._model.serving import Serving
-from ._validity.enclosure import StepWatch
+from ._validity.enclosure import Enclosure, StepWatch
 
 FORMAT = 3  # 0.2.0 wrote 2. 0.1.0 wrote no number; its format is 1
 
@@ -30,8 +30,8 @@ _SERVING_IN_1 = ("model_classes", "methods", "kernel_columns", "guards_input", "
 
 def to_stored(attributes: Params) -> Params:
     state = {**attributes, "_format": FORMAT}
-    if "_serving" in state:
-        state["_serving"] = dict(vars(state["_serving"]))
+    for name in state.keys() & {"_serving", "_nesting"}:
+        state[name] = dict(vars(state[name]))
     if "_step_watch" in state:
         state["_step_watch"] = state["_step_watch"].stored()
     return state
@@ -44,6 +44,8 @@ def from_stored(stored: Params) -> Params:
         raise ValueError("This selector was stored by a later marginselect. Upgrade to open it.")
     if version < FORMAT:
         state = _LATER_PARAMETERS | state
+    if isinstance(state.get("_nesting"), dict):  # format 2 holds the object itself
+        state["_nesting"] = Enclosure(**state["_nesting"])
     if "best_estimator_" not in state:
         return state
     if version < FORMAT:

@@ -9,10 +9,12 @@ import pytest
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.metrics import f1_score
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_validate
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from marginselect import Certificate, certify
+from marginselect import Certificate, CertificateWithheldWarning, certify
 from tests.support import Threshold, select
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
@@ -75,7 +77,11 @@ def test_a_pipeline_stored_by_0_2_0_opens_whole():
 
 def test_a_pickle_names_only_the_two_lasting_classes(binary):
     selector = select([select(), Threshold()], scoring=["f1", "accuracy"])
-    fitted = selector.fit(*binary), make_pipeline(StandardScaler(), select()).fit(*binary)
+    search = GridSearchCV(select(GaussianNB()), {}, cv=2, refit=False)  # keeps an unfitted clone
+    options = {"groups": np.arange(400), "scoring": lambda *_: 0, "return_estimator": True}
+    with pytest.warns(CertificateWithheldWarning):
+        crossed = cross_validate(search, *binary, cv=GroupKFold(2), **options)["estimator"]
+    fitted = selector.fit(*binary), make_pipeline(StandardScaler(), select()).fit(*binary), crossed
     texts = [text for _, text, _ in pickletools.genops(pickle.dumps(fitted))]
     ours = {text for text in texts if str(text).startswith("marginselect")}
     assert ours == {"marginselect._selector", "marginselect._certificate"}

@@ -13,7 +13,6 @@ from types import FrameType
 from sklearn.base import BaseEstimator
 
 from ..._inputs.estimators import Features, Params, library
-from ..._inputs.rows import count_rows
 
 _FITTING = ("fit", "fit_transform", "fit_predict", "fit_resample")
 _CROSS_VALIDATING = (
@@ -164,10 +163,10 @@ def _argument_tables(frame: FrameType) -> list[object]:
     return tables
 
 
-def _tables_in(value: object) -> list[object]:
+def _tables_in(value: object, depth: int = 2) -> list[object]:
     """Looks into `*args`, `**kwargs` and a dict of named inputs."""
-    if isinstance(value, dict):
-        value = tuple(value.values())
-    if isinstance(value, tuple):
-        return [table for item in value for table in _tables_in(item)]
-    return [value] if count_rows(value) else []
+    tables = [value] if isinstance(value, list) or hasattr(type(value), "shape") else []
+    if depth and isinstance(value, dict | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            tables += _tables_in(item, depth - 1)
+    return tables
