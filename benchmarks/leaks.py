@@ -148,6 +148,12 @@ def few_values(rng: Generator, n_rows: int) -> Sample:
     return X, rng.random(n_rows) < np.where(X[:, 0] == 0, 0.75, 0.15)
 
 
+def ratings(rng: Generator, n_rows: int) -> Sample:
+    """Low ratings are common, so that many rows repeat by nature."""
+    y = rng.random(n_rows) < 0.25
+    return np.minimum(rng.geometric(np.where(y, 0.4, 0.55)[:, None], size=(n_rows, 6)), 5), y
+
+
 def partly_blank(rng: Generator, n_rows: int) -> Sample:
     X, y = overlapping(rng, n_rows)
     is_blank = rng.random(n_rows) < 0.3
@@ -181,6 +187,10 @@ COPIES = [
     Copies("Smaller class oversampled by 30%", overlapping, partial(minority_rows, share=0.3)),
     Copies("Independent rows, 81 distinct values", few_values, partial(any_rows, share=0)),
     Copies("Independent rows, 30% of them blank", partly_blank, partial(any_rows, share=0)),
+    Copies("Six ratings, independent rows", ratings, partial(any_rows, share=0)),
+    Copies("Six ratings, 10% of the rows copied", ratings, partial(any_rows, share=0.1)),
+    Copies("Six ratings, a join", ratings, joined_rows),
+    Copies("81 distinct values, a join", few_values, joined_rows),
 ]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from .._inputs.estimators import Features
 from ..bounds.arguments import Floats, Mask, Positions
 from .id_columns import id_columns
-from .row_keys import Keys, as_table, column_terms, holds_float32, row_keys
+from .row_keys import Keys, as_table, column_of, column_terms, holds_float32, row_keys
 
 _MOST_COPIES = 10  # of a row, on average, that a join or oversampling plausibly leaves
 _MOST_COLUMNS = 500  # in a wider table, every pattern counts as rare
@@ -43,28 +43,36 @@ def find_copies(parts: Sequence[Features], codes: Positions, n_given: int = 0) -
     is_copied = expected < _NO_CHANCE
     classes = np.flatnonzero(np.bincount(codes[firsts[repeats]]) >= _FEWEST_REPEATS)
     samples = [patterns[codes == code] for code in classes]
-    # All rows together speak for classes that are too small to test.
-    for sample in *samples, patterns, patterns[len(rows) - n_given :]:
+    # All rows together speak for classes too small to test, and X_val may be copied on its own.
+    for sample in filter(len, [*samples, patterns, patterns[len(rows) - n_given :]]):
         members = np.flatnonzero(np.bincount(sample))
-        if _rare_patterns_repeat(expected[members], repeats[members], is_mixed[members]):
+        rare = members[expected[members] <= np.quantile(expected[members], 0.25)]
+        # A rare pattern with several labels shows that rare patterns do repeat by nature here.
+        evidence = repeats[rare].sum() - 2 * is_mixed[rare].sum()
+        if evidence >= max(_FEWEST_REPEATS, _LEAST_SHARE * len(rare)):
             is_copied[members] = True
     return np.where((is_copied & repeats)[patterns], firsts[patterns], rows)
 
 
-def _keys_and_columns(parts: Sequence[Features]) -> tuple[Keys, Iterator[Keys]]:
+def _keys_and_columns(parts: Sequence[Features]) -> tuple[Keys, Iterator[np.ndarray]]:
     """Id columns are left out of both, unless too little is left to tell rows apart."""
     rounded = len(set(map(holds_float32, parts))) > 1
     keys = np.concatenate([row_keys(part, rounded) for part in parts])
     tables = list(map(as_table, parts))
     width = tables[0].shape[1]
 
-    def column(position: int) -> Keys:
+    def terms(position: int) -> Keys:
         return np.concatenate([column_terms(table, position, rounded) for table in tables])
+
+    def column(position: int) -> np.ndarray:
+        values = column_of(tables[0], position)
+        are_numbers = len(tables) == values.ndim == 1 and values.dtype.kind in "biuf"
+        return values if are_numbers else terms(position)  # numbers are quicker without keys
 
     if tables[-1].shape[1] != width:  # lists of tokens, say
         return keys, iter([keys])
     ids = id_columns(tables[0])
-    bare = keys - sum(map(column, ids))
+    bare = keys - sum(map(terms, ids))
     if ids and len(np.unique(bare)) * _MOST_COPIES < len(bare):
         bare, ids = keys, []
     if width > _MOST_COLUMNS:
@@ -73,7 +81,7 @@ def _keys_and_columns(parts: Sequence[Features]) -> tuple[Keys, Iterator[Keys]]:
 
 
 def _expected_counts(
-    columns: Iterator[Keys], firsts: Positions, sizes: Positions, repeats: Mask
+    columns: Iterator[np.ndarray], firsts: Positions, sizes: Positions, repeats: Mask
 ) -> Floats:
     """How often each pattern would occur if the other patterns' columns were independent."""
     n_rows = sizes.sum()
@@ -85,12 +93,3 @@ def _expected_counts(
         if expected[repeats].max() < _NO_CHANCE:  # more columns would change nothing
             break
     return expected
-
-
-def _rare_patterns_repeat(expected: Floats, repeats: Mask, is_mixed: Mask) -> bool:
-    """A rare pattern with several labels shows that rare patterns do repeat by nature here."""
-    if not len(expected):
-        return False
-    is_rare = expected <= np.quantile(expected, 0.25)
-    evidence = repeats[is_rare].sum() - 2 * is_mixed[is_rare].sum()
-    return bool(evidence >= max(_FEWEST_REPEATS, _LEAST_SHARE * is_rare.sum()))

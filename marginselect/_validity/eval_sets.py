@@ -18,9 +18,8 @@ from .row_keys import holds_float32, row_keys
 
 def eval_set_flaw(candidates: Sequence[Candidate], data: Data, folds: Sequence[Fold]) -> str | None:
     """Why no bound can hold if a candidate may tune itself on the validation rows, with the fix."""
-    tables = {}
-    for key, table in _steering_tables(candidates, data.rows.shared):
-        tables[key, id(table)] = table
+    steering = _steering_tables(candidates, data.rows.shared)
+    tables = {(key, id(table)): table for key, table in steering}
     own = [rows.source for rows in (data.rows, data.given) if rows is not None]
     offset = 0 if data.given is None else len(data.rows)
     for (key, _), table in tables.items():

@@ -2,6 +2,7 @@
 
 from datetime import date
 from decimal import Decimal
+from numbers import Real
 from uuid import UUID
 
 import narwhals as nw
@@ -10,6 +11,7 @@ import numpy as np
 from .row_keys import Table, column_of, row_keys
 
 _FIRST_ROWS = 256
+_WIDE = 500  # columns
 _FEWEST_ROWS = 50  # in fewer, a real feature may differ in every row by chance
 
 
@@ -19,20 +21,21 @@ def id_columns(table: Table) -> list[int]:
         return []
     head = table[:_FIRST_ROWS]
     positions = list(range(table.shape[1]))
-    if isinstance(head, np.ndarray) and head.dtype.kind in "biuf":  # too wide to go one by one
-        whole = np.flatnonzero(head[0] == np.rint(head[0]))
-        ordered = np.sort(head[:, whole], axis=0)
-        positions = whole[np.all(ordered[1:] != ordered[:-1], axis=0)].tolist()
+    # A quick look first, so that wide data is not read column by column.
+    if isinstance(head, np.ndarray) and head.dtype.kind in "biuf":
+        is_distinct = np.diff(np.sort(head, axis=0), axis=0).all(axis=0)
+        positions = np.flatnonzero(is_distinct & (head[0] == np.rint(head[0]))).tolist()
+    elif isinstance(head, nw.DataFrame) and len(positions) > _WIDE:
+        positions = [at for at, dtype in enumerate(head.schema.dtypes()) if not dtype.is_float()]
     return [at for at in positions if _is_id(column_of(head, at)) and _is_id(column_of(table, at))]
 
 
 def _is_id(column: np.ndarray) -> bool:
-    if column.ndim > 1 or (column.dtype.kind == "f" and np.any(column != np.rint(column))):
-        return False
-    if column.dtype.kind in "OUT":
-        for value in column[:_FIRST_ROWS].tolist():
-            is_word = isinstance(value, str) and " " not in value
-            is_whole = isinstance(value, int | float | Decimal) and float(value).is_integer()
-            if not (is_word or is_whole or isinstance(value, date | UUID)):
-                return False
-    return len(np.unique(row_keys(column))) == len(column)
+    is_possible = all(map(_may_be_id, column[:_FIRST_ROWS].tolist()))
+    return is_possible and len(np.unique(row_keys(column))) == len(column)
+
+
+def _may_be_id(value: object) -> bool:
+    if isinstance(value, Real | Decimal):
+        return float(value).is_integer()
+    return isinstance(value, date | UUID) or (isinstance(value, str) and " " not in value)

@@ -45,10 +45,7 @@ def find_flaw(
 def copy_ids(
     candidates: Sequence[Candidate], data: Data, has_outer_steps: bool
 ) -> tuple[Positions, str | None]:
-    """For each row of `X` and then `X_val`, the position of the first of its suspected copies.
-
-    The flaw says that the rows could not be compared.
-    """
+    """For each row of `X` and then `X_val`, the position of the first of its suspected copies."""
     parts = [rows.source for rows in (data.rows, data.given) if rows is not None]
     n_given = 0 if data.given is None else len(data.given)
     all_distinct = np.arange(len(data.rows) + n_given)

@@ -8,7 +8,7 @@ which keys are equal does not.
 import copy
 import io
 import pickle
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from decimal import Decimal
 from itertools import chain
 from numbers import Real
@@ -37,25 +37,28 @@ def row_keys(X: Any, rounded: bool = False) -> Keys:
     """
     if sparse.issparse(X):
         return _sparse_rows(X.tocsr(), rounded)
-    frame = _as_frame(X)
-    if frame is not None:
-        return _from_columns(map(_values, frame.iter_columns()), *frame.shape, rounded)
     if isinstance(X, list | tuple):
         return _objects(X, rounded, nested=False)
-    return _array_rows(np.asarray(X), rounded)
+    frame = _as_frame(X)
+    if frame is None:
+        return _array_rows(np.asarray(X), rounded)
+    n_rows, width = frame.shape
+    keys = np.zeros(n_rows, dtype=np.uint64)
+    for column, weight in zip(frame.iter_columns(), _weights(np.arange(width)), strict=True):
+        keys += _cells(_values(column), rounded) * weight
+    return keys + _length_key(width)
 
 
 def column_terms(table: Table, position: int, rounded: bool = False) -> Keys:
     """What one column adds to the keys of a table's rows."""
-    return row_keys(column_of(table, position), rounded) * _weights(np.array([position]))
+    return _cells(column_of(table, position), rounded) * _weights(np.array([position]))
 
 
 def as_table(X: Any) -> Table:
     """`X` in a form that has columns. Texts and rows of unequal length make one column."""
     if sparse.issparse(X):
         return sparse.csc_array(X)
-    frame = _as_frame(X)
-    if frame is not None:
+    if (frame := _as_frame(X)) is not None:
         return frame
     if not isinstance(X, list | tuple):
         return np.asarray(X).reshape(len(X), -1)
@@ -72,22 +75,17 @@ def column_of(table: Table, position: int) -> np.ndarray:
 
 
 def holds_float32(X: object) -> bool:
-    frame = _as_frame(X)
-    if frame is not None:
+    if (frame := _as_frame(X)) is not None:
         return nw.Float32 in frame.schema.dtypes()
     return getattr(X, "dtype", None) == np.dtype(np.float32)
 
 
 def _as_frame(X: Any) -> nw.DataFrame | None:
-    if isinstance(X, np.ndarray | list):
-        return None
     try:
         frame = nw.from_native(X, eager_only=True, allow_series=True)
     except TypeError, ValueError:  # not a frame, or one with repeated column names
         return None
-    if isinstance(frame, nw.Series):
-        return frame.to_frame()
-    return frame
+    return frame.to_frame() if isinstance(frame, nw.Series) else frame
 
 
 def _values(column: nw.Series) -> np.ndarray:
@@ -97,24 +95,14 @@ def _values(column: nw.Series) -> np.ndarray:
 
 
 def _array_rows(array: np.ndarray, rounded: bool) -> Keys:
-    if names := array.dtype.names:
-        return _from_columns((array[name] for name in names), len(array), len(names), rounded)
+    if array.dtype.names:
+        return _objects(array.tolist(), rounded, nested=False)
     width = array[:1].size
     weights = _weights(np.arange(width))
     keys = np.empty(len(array), dtype=np.uint64)
     for rows in _blocks(len(array), width):
         cells = _cells(array[rows].reshape(-1), rounded)
         keys[rows] = cells.reshape(len(keys[rows]), width) @ weights
-    return keys + _length_key(width)
-
-
-def _from_columns(columns: Iterable[np.ndarray], n_rows: int, width: int, rounded: bool) -> Keys:
-    keys = np.zeros(n_rows, dtype=np.uint64)
-    for column, weight in zip(columns, _weights(np.arange(width)), strict=True):
-        if column.ndim > 1:
-            keys += _scramble(_array_rows(column, rounded)) * weight
-        else:
-            keys += _cells(column, rounded) * weight
     return keys + _length_key(width)
 
 
@@ -129,7 +117,9 @@ def _sparse_rows(matrix: sparse.csr_array, rounded: bool) -> Keys:
 
 
 def _cells(values: np.ndarray, rounded: bool) -> Keys:
-    """The scrambled bits of each value in a flat array."""
+    """The scrambled bits of each value in a column, which may be an array itself."""
+    if values.ndim > 1:
+        return _scramble(_array_rows(values, rounded))
     kind = values.dtype.kind
     if kind in "mM":  # in nanoseconds modulo 2**64, since converting to them overflows in 2262
         seconds = values.astype(f"{kind}8[s]")
@@ -205,15 +195,11 @@ def _containers(values: Sequence[Any], rounded: bool) -> Keys:
     return keys + _length_key(lengths)
 
 
-class _StatePickler(pickle.Pickler):
-    def persistent_id(self, part: object) -> int | None:
-        """Local classes and lambdas cannot be pickled, and copies share them."""
-        return id(part) if isinstance(part, type | FunctionType) else None
-
-
 def _state(value: object) -> bytes:
     stream = io.BytesIO()
-    pickler = _StatePickler(stream)
+    pickler: Any = pickle.Pickler(stream)
+    # Local classes and lambdas cannot be pickled, and copies share them.
+    pickler.persistent_id = lambda obj: id(obj) if isinstance(obj, type | FunctionType) else None
     pickler.fast = True  # or equal objects would differ in which of their parts are shared
     pickler.dump(value)
     return stream.getvalue()

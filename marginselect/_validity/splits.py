@@ -9,7 +9,7 @@ from ..bounds.arguments import Positions
 _IMPLAUSIBLE = 1e-6  # the chance that a random split is taken for a sorted one
 _LONG_RUN = 10  # a shuffle all but never draws this many rows in a row, in order
 _TINY_CLASS = 8  # rows or groups; the classes with fewer are those that stratifying helps most
-_MOST_HELP = 0.45  # in units of the noise. Set by simulation: see benchmarks/stratified.py
+_MOST_HELP = 0.45  # in units of the noise. Set by simulation, as the manual says
 
 
 def split_flaw(
@@ -19,10 +19,7 @@ def split_flaw(
     train: Positions,
     validation: Positions,
 ) -> str | None:
-    """Why no bound can hold on this split, with the fix; None if nothing is wrong.
-
-    `codes` numbers each row's class.
-    """
+    """Why no bound can hold on this split, with the fix. `codes` numbers each row's class."""
     if isinstance(cv, TimeSeriesSplit):
         return (
             "TimeSeriesSplit means that the rows depend on time, so they are not independent "
@@ -38,18 +35,14 @@ def split_flaw(
             "cv puts rows of one group in both training and validation. Use a group "
             "splitter such as GroupKFold, an integer cv, or no cv."
         )
-    if groups is None and (flaw := _sampling_flaw(cv, codes, validation)):
-        return flaw
     if _stratifying_helps(cv, codes, groups, train, validation):
         return (
             "cv is stratified and many classes are tiny, so the other rows of a validation row's "
             "class are kept in training, which makes it easier than a new row. Use an integer cv, "
             "which shuffles without stratifying, or no cv."
         )
-    return None
-
-
-def _sampling_flaw(cv: object, codes: Positions, validation: Positions) -> str | None:
+    if groups is not None:
+        return None
     if _keeps_row_order(cv, validation):
         return (
             f"{type(cv).__name__} does not shuffle, so the validation rows are no random sample "
@@ -72,13 +65,11 @@ def _sampling_flaw(cv: object, codes: Positions, validation: Positions) -> str |
 def _stratifying_helps(
     cv: object, codes: Positions, groups: Positions | None, train: Positions, validation: Positions
 ) -> bool:
-    """Whether stratifying saves many errors, against a random split, of a learner that errs with
-    chance 1 / (1 + k) on a class with k training rows. A group counts once for each of its classes.
-    """
+    """Judged on a learner that errs on a class with k training rows once in k + 1 times."""
     n_classes = codes.max() + 1
     units = (np.arange(len(codes)) if groups is None else groups) * n_classes + codes
     trained, held = (
-        np.bincount(np.unique(units[rows]) % n_classes, minlength=n_classes)
+        np.bincount(np.unique(units[rows]) % n_classes, minlength=n_classes)  # a group counts once
         for rows in (train, validation)
     )
     sizes = np.maximum(trained + held, 1)

@@ -31,13 +31,13 @@ def test_some_copied_rows(case):
     assert guarded.n_withheld <= 2
 
 
-@pytest.mark.parametrize("case", COPIES[2:4], ids=lambda case: case.data)
+@pytest.mark.parametrize("case", [*COPIES[2:4], COPIES[9]], ids=lambda case: case.data)
 def test_joins_and_oversampling_are_withheld(case):
     assert repeat(copies_trial, case, False, 5, 1000).n_false == 5
     assert repeat(copies_trial, case, True, 5, 1000).n_withheld == 5
 
 
-@pytest.mark.parametrize("case", COPIES[5:], ids=lambda case: case.data)
+@pytest.mark.parametrize("case", COPIES[5:8], ids=lambda case: case.data)
 def test_independent_rows_that_repeat_keep_true_bounds(case):
     off, on = (repeat(copies_trial, case, guarded, 20, 3000) for guarded in (False, True))
     assert not too_often(on, 20)
