@@ -260,7 +260,7 @@ def _check_whole(labels: Labels, name: str) -> None:
 
 
 def _id_text(value: object) -> str:
-    if isinstance(value, float | np.floating) and value.is_integer():
+    if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return _as_text(value)
 

@@ -158,7 +158,7 @@ def _sample(grids: ParamsByName, n_iter: int, random_state: Seed) -> ParamsByNam
         shares[name] = int(min(even_share, available[name]))
     rng = check_random_state(random_state)
     is_alone = len(grids) == 1
-    seed = None if is_alone else rng.randint(2**31 - 1)
+    seed = 0 if is_alone else rng.randint(2**31 - 1)
     settings = {}
     for name, own in grids.items():
         if not is_alone:  # a stream each, so that more draws for one leave the others as they were

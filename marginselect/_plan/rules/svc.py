@@ -38,7 +38,7 @@ def _applies(params: Params) -> bool:
 
 
 def _fit(machines: Sequence[SVC], workload: Workload) -> Shortcuts:
-    if workload.weights is not None and np.min(workload.weights) <= 0:
+    if workload.weights is not None and np.asarray(workload.weights).min() <= 0:
         return  # libsvm drops such rows and numbers its support vectors without them
     X = workload.X()
     if sparse.issparse(X) or np.size(workload.y) < _FEWEST_ROWS:
