@@ -2,6 +2,8 @@
 
 from html import escape
 
+import numpy as np
+
 from . import units
 from .certificate import Certificate
 from .names import brief_names
@@ -10,7 +12,7 @@ from .tables import Table, score_columns
 from .text import statements
 
 _LEADERBOARD_ROWS, _INELIGIBLE_ROWS = 15, 5
-_CELL = "padding:.2em .8em;border-bottom:1px solid #8886;text-align:left;overflow-wrap:"
+_CELL = "padding:.2em .8em;border-bottom:1px solid #8886;text-align:left"
 _HIGHLIGHT = "font-weight:bold;background:#8883"
 
 
@@ -38,17 +40,22 @@ def table(lines: Table, highlighted: int | None = None) -> str:
         tag = "td" if number else "th"
         cells = ""
         for cell in line:
-            wrapping = "anywhere" if len(cell) > 30 else "normal"  # figures stay whole
-            cells += f'<{tag} style="{_CELL}{wrapping}">{escape(cell)}</{tag}>'
+            room = ";min-width:24em" if len(cell) > 50 else ""
+            if len(cell) <= 30 or not number:
+                room = ";overflow-wrap:normal"  # figures and headings keep their words whole
+            cells += f'<{tag} style="{_CELL}{room}">{escape(cell)}</{tag}>'
         rows.append(f'<tr style="{_HIGHLIGHT if number == highlighted else ""}">{cells}</tr>')
     return f'<table style="border-collapse:collapse;margin:.4em 0">{"".join(rows)}</table>'
 
 
 def _leaderboard(certificate: Certificate) -> str:
     verdicts = standings(certificate)
-    ineligible = set(certificate.ineligible)
-    barred = [index for index in scored(certificate) if index in ineligible][:_INELIGIBLE_ROWS]
-    kept = [certificate.best_index, *barred, *{certificate.against} & verdicts.keys()]
+    # Of those that could not be picked, show the ones that beat the pick most narrowly.
+    behind = np.subtract(certificate.errors, certificate.errors[certificate.best_index])
+    barred = sorted(scored(certificate).keys() & certificate.ineligible)
+    barred.sort(key=lambda index: (behind[index] >= 0, abs(behind[index])))
+    kept = [certificate.best_index, *barred[:_INELIGIBLE_ROWS]]
+    kept += verdicts.keys() & {certificate.against}
     chosen = list(dict.fromkeys([*kept, *verdicts]))[:_LEADERBOARD_ROWS]
     shown = [index for index in verdicts if index in chosen]
 

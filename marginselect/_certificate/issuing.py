@@ -45,14 +45,11 @@ def issue(
     """
     first = np.arange(len(names))
     first[list(repeats)] = list(repeats.values())
-    if pick in repeats:  # it stands for its equals, since its own output is the one served
+    if pick is not None and pick in repeats:  # its own output is served, so it stands for the rest
         if observations[pick] is None:
-            observations = [
-                *observations[:pick],
-                observations[first[pick]],
-                *observations[pick + 1 :],
-            ]
-        first[first == first[pick]] = pick
+            observations = list(observations)
+            observations[pick] = observations[repeats[pick]]
+        first[first == repeats[pick]] = pick
     left_out = np.flatnonzero(first != np.arange(len(names))).tolist()
     positions, compared = _compared(observations, {*dropped, *unfinished, *left_out})
     dropped, unfinished = _with_equals(dropped, first), _with_equals(unfinished, first)
@@ -112,7 +109,7 @@ def issue(
     if against is not None:
         alone = replace(
             alone,
-            lead_bound=metric.unit * _lead(alone, evidence, positions, first[against], budget),
+            lead_bound=metric.unit * _lead(alone, evidence, positions, int(first[against]), budget),
         )
     if len(positions) == 1:
         return alone

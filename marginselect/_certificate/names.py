@@ -8,7 +8,7 @@ from collections.abc import Sequence
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _GAP = "... "
 _SETTING = re.compile(r"[^(]*\((\.\.\. )?\w+=")
-_FRACTION = re.compile(r"(?<==)-?\d{1,3}\.\d+(e-\d+)?(?=[,)])")
+_FRACTION = re.compile(r"(?<==)(?!0\.99)-?\d{1,3}\.\d+(e-\d+)?(?=[,)])")
 _ROOM_FOR_PARAMETERS = 320  # characters; any parameter that varies may be the one that matters
 
 

@@ -28,7 +28,7 @@ class ScoreColumn(NamedTuple):
         if self.part is None:
             return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:#.3g}".rstrip(".")
         if self.part.loss_differences:
-            return units.gap(self.part, value, ROUND_HALF_EVEN)
+            return _brief(units.gap(self.part, value, ROUND_HALF_EVEN))
         return units.observed(self.part, units.value(self.part, value))  # its own inverse
 
 
@@ -50,7 +50,7 @@ def score_columns(certificate: Certificate) -> list[ScoreColumn]:
     def place(column: ScoreColumn) -> tuple[bool, bool]:
         picked = column.part is certificate
         if certificate.unbounded_scorer in certificate.unbounded_scores:
-            picked = column.heading == shorten(certificate.unbounded_scorer)
+            picked = column.heading == shorten(str(certificate.unbounded_scorer))
         return not picked, column.target is None
 
     return sorted(columns, key=place)
@@ -70,7 +70,7 @@ def scorer_table(certificate: Certificate) -> Table:
     for column in score_columns(certificate):
         bounds = ["no bound", "no bound"]
         if column.part is not None:
-            bounds = [units.limit(column.part), units.lead(column.part)]
+            bounds = [units.limit(column.part), _brief(units.lead(column.part))]
         table.append(
             [column.heading, column.written(column.values[certificate.best_index]), *bounds]
         )
@@ -88,7 +88,10 @@ def subgroup_table(subgroups: Mapping[Any, Certificate]) -> Table:
             loss = shown_losses(part)[part.best_index]
             if part.loss_differences:
                 cells.append(
-                    (f"Behind the best in {units.title(part)}", f"at most {units.gap(part)}")
+                    (
+                        f"Behind the best in {units.title(part)}",
+                        f"at most {_brief(units.gap(part))}",
+                    )
                 )
             elif part.n_unseen_classes and loss == part.worst_loss:
                 cells.append((units.title(part), "undefined: a class has no row"))
@@ -96,9 +99,14 @@ def subgroup_table(subgroups: Mapping[Any, Certificate]) -> Table:
                 bound = "withheld" if part.withheld else units.limit(part)
                 cells.append((units.title(part), f"{units.observed(part, loss)} ({bound})"))
         if _against(own):
-            cells.append((_against(own), "withheld" if own.withheld else units.lead(own)))
+            heading = f"{_against(own)} in {units.title(own)}" if own.others else _against(own)
+            cells.append((heading, "withheld" if own.withheld else _brief(units.lead(own))))
         table.append([cell for _, cell in cells])
     return [[heading for heading, _ in cells], *table]
+
+
+def _brief(claim: str) -> str:
+    return claim.replace("percentage points", "points")
 
 
 def _against(certificate: Certificate) -> str:

@@ -137,9 +137,7 @@ def lead(certificate: Certificate) -> list[str]:
     verdict = "provably better" if bound > 0 else "not shown to be better"
     if certificate.better_rival == against:
         verdict = "provably worse"
-    return [
-        f"It is {verdict} than {name}: its true {title(certificate)} is {units.lead(certificate)}."
-    ]
+    return [f"It is {verdict} than {name}: {units.lead(certificate)} in {title(certificate)}."]
 
 
 def _comparison(certificate: Certificate) -> list[str]:

@@ -55,7 +55,8 @@ def _metric(given: OneMetric, name: str | None, holdout: Holdout) -> Metric | No
     if len(holdout.classes) < 2 and given != "accuracy":
         raise ValueError("y_true has only one class. Pass labels= to say what all the classes are.")
     if isinstance(given, str) and given in get_scorer_names():
-        given, name = get_scorer(given), name or given
+        name = name or str(given)
+        given = get_scorer(given)
     weighted = holdout.weights is not None
     return metric_for(given, holdout.classes, name=name, grouped=holdout.grouped, weighted=weighted)
 

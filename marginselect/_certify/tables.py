@@ -69,7 +69,7 @@ def read_outputs(
     return names, blocks
 
 
-def column_names(output: object) -> Sequence[object]:
+def column_names(output: Any) -> Sequence[object]:
     if is_pandas_like_dataframe(output):  # narwhals refuses repeated names
         return list(output.columns)
     if nw.dependencies.is_into_dataframe(output):

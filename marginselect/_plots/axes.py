@@ -22,19 +22,12 @@ def new_axes(height: float, width: float = 8.5) -> Axes:
     return ax
 
 
-def legend_below(*panels: Axes) -> None:
-    """One legend under the axis labels, where it covers no data at any figure size."""
-    entries = {}
-    for panel in panels:
-        handles, labels = panel.get_legend_handles_labels()
-        entries |= dict(zip(labels, handles, strict=True))
-    ax = panels[-1]
-    points = 34 + 13 * max(panel.get_xlabel().count("\n") for panel in panels)
+def legend_below(ax: Axes, n_columns: int = 2) -> None:
+    """Under the axis label, where it covers no data at any figure size."""
+    points = 34 + 13 * ax.get_xlabel().count("\n")
     below = ax.transAxes + ScaledTranslation(0, -points / 72, ax.figure.dpi_scale_trans)
     ax.legend(
-        entries.values(),
-        entries.keys(),
-        ncols=2,
+        ncols=n_columns,
         frameon=False,
         fontsize="small",
         loc="upper right",

@@ -118,7 +118,7 @@ def _points(
     n_rows: int, n_features: int, train_sizes: ArrayLike | None, feature_counts: ArrayLike | None
 ) -> tuple[str, Counts, Counts]:
     """Which argument varies, and the training rows and the features at each point."""
-    counts = np.array([n_features])
+    counts: np.ndarray = np.array([n_features])
     if feature_counts is not None:
         counts = size("feature_counts", in_range("feature_counts", feature_counts, 1, n_features))
     if counts.size > 1:

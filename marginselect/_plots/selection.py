@@ -82,7 +82,9 @@ class SelectionDisplay:
         title = "\n".join(_literal(line, _TITLE_WIDTH) for line in lines)
         n_panels = min(len(columns), _MOST_PANELS)
         if ax is None:
-            ax = new_axes(height + 0.2 * title.count("\n"), width=6.3 + 2.2 * n_panels)
+            ax = new_axes(
+                height + 0.3 * (n_panels - 1) + 0.2 * title.count("\n"), width=6.3 + 2.2 * n_panels
+            )
 
         panels = _panels(ax, n_panels)
         if names:
@@ -91,14 +93,20 @@ class SelectionDisplay:
             ax.set_ylabel("Rank")
         padding = max(0.6, 0.03 * len(drawn))
         ax.set_ylim(len(drawn) + padding, 1 - padding)
+        is_divided = len(panels) > 1
+        width = 26 if is_divided else 60  # characters
         for panel, column in zip(panels, columns, strict=False):
             _draw_candidates(panel, certificate, column, drawn)
-            _draw_lines(panel, certificate, column)
-            _label_scores(panel, certificate, column, 60 if len(panels) == 1 else 26)
+            if panel is not ax:  # the first legend explains the marks
+                for artist in (*panel.collections, *panel.lines):
+                    artist.set_label(None)
+            _draw_lines(panel, certificate, column, width)
+            _label_scores(panel, certificate, column, width)
+            if panel.get_legend_handles_labels()[1]:
+                legend_below(panel, 1 if is_divided else 2)
         panels[-1].set_title(
             title, fontsize="medium", loc="center", x=1, horizontalalignment="right"
         )
-        legend_below(*panels)
         self.ax_, self.figure_ = ax, ax.figure
         return self
 
@@ -116,9 +124,9 @@ def _panels(ax: Axes, n_panels: int) -> list[Axes]:
     place = ax.get_subplotspec()
     if place is None or n_panels == 1:
         return [ax]
-    first, *rest = place.subgridspec(1, n_panels)
-    ax.set_subplotspec(first)
-    panels = [ax.figure.add_subplot(own, sharey=ax) for own in rest]
+    grid = place.subgridspec(1, n_panels)
+    ax.set_subplotspec(grid[0])
+    panels = [ax.figure.add_subplot(grid[number], sharey=ax) for number in range(1, n_panels)]
     for panel in panels:
         panel.tick_params(labelleft=False)
     return [ax, *panels]
@@ -143,7 +151,7 @@ def _draw_candidates(
                 values, places, size * scale, color, marker=marker, label=label, zorder=2 + scale
             )
     if column.means:
-        label = f"Mean over {certificate.n_splits:,} splits, which chose the pick"
+        label = f"Mean over {certificate.n_splits:,} splits, which picked"
         means = [column.means[index] for index in drawn]
         ax.scatter(means, list(ranks.values()), 3 * size, BLACK, marker="|", label=label, zorder=9)
     if certificate.against in ranks:
@@ -156,12 +164,12 @@ def _draw_candidates(
         )
 
 
-def _draw_lines(ax: Axes, certificate: Certificate, column: ScoreColumn) -> None:
+def _draw_lines(ax: Axes, certificate: Certificate, column: ScoreColumn, width: int) -> None:
     part = column.part
     if part is None or part.withheld or part.loss_differences:
         return
     claim = f"The pick's true {units.title(part)} is {units.limit(part)}"
-    label = f"{_literal(claim, 56)}\nwith {units.confidence(part)} confidence"
+    label = f"{_literal(claim, width)}\nwith {units.confidence(part)} confidence"
     ax.axvline(
         units.value(part, part.risk_bound), color=BLACK, linestyle="--", linewidth=1.2, label=label
     )

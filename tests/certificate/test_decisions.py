@@ -41,8 +41,8 @@ def risk(wrong, level):
 @pytest.mark.parametrize(
     ("pick", "against", "words"),
     [
-        (1, 0, "provably better than old: its true error is at least"),
-        (1, 2, "not shown to be better than near: its true error is at most"),
+        (1, 0, "provably better than old: at least"),
+        (1, 2, "not shown to be better than near: at most"),
         (3, 1, "provably worse than new"),
     ],
 )

@@ -102,6 +102,70 @@ def test_the_picture_carries_its_caveats(changes, phrase):
     assert phrase not in words(graded("abc"))
 
 
+def leaderboard(certificate):
+    *_, table = ElementTree.fromstring(certificate._repr_html_()).iter("table")
+    return [["".join(cell.itertext()) for cell in row] for row in table]
+
+
+def points(ax, label):
+    (found,) = (own for own in ax.collections if own.get_label().startswith(label))
+    return found.get_offsets().tolist()
+
+
+def test_the_mean_that_chose_the_pick_orders_the_displays():
+    last_split = certify([0] * 50, {"a": [0] * 50, "b": [1] * 5 + [0] * 45}, pick="b")
+    certificate = replace(last_split, n_splits=5, mean_scores=(0.75, 0.875))
+    assert [row[:3] for row in leaderboard(certificate)] == [
+        ["Candidate", "Mean error over 5 splits", "Last split's error"],
+        ["b", "12.5%", "10.0%"],
+        ["a", "25.0%", "0.0%"],
+    ]
+    ax = SelectionDisplay.from_certificate(certificate).ax_
+    assert points(ax, "Mean over 5") == [[0.125, 1], [0.25, 2]]
+    assert points(ax, "Pick") == [[0.1, 1]]
+
+
+def test_a_requirement_gets_a_column_and_a_panel_and_the_ineligible_come_last():
+    y = np.arange(400) < 100
+    answers = {f"top {n}": np.arange(400) < n for n in range(40, 400, 10)}
+    found = certify(y, answers, metric=["recall", "precision"], pick="top 80")
+    ineligible = tuple(range(5, 36))
+    certificate = replace(found, requirements=(("precision", 0.85),), ineligible=ineligible)
+    heading, first, *rest = leaderboard(certificate)
+    assert heading[2] == "Validation precision (required: at least 85%)"
+    assert first == ["top 80", "80.0%", "100.0%", "selected"]
+    assert [row[3] == "could not be picked" for row in rest[:-1]] == [False] * 4 + [True] * 10
+    assert ["top 90", "90.0%", "100.0%", "could not be picked"] in rest
+    figure = SelectionDisplay.from_certificate(certificate).figure_
+    recall, precision = figure.axes
+    assert min(rank for _, rank in points(recall, "Could not")) == 6
+    lines = {line.get_label(): line.get_xdata()[0] for line in precision.lines}
+    assert lines["Required"] == pytest.approx(0.85)
+    figure.canvas.draw()
+    assert (
+        not recall.get_legend()
+        .get_window_extent()
+        .overlaps(precision.get_legend().get_window_extent())
+    )
+
+
+def test_a_scorer_without_a_bound_shows_its_values():
+    certificate = without_comparison(graded("abc"), "$profit$")
+    certificate = replace(certificate, unbounded_scores={"$profit$": (7.0, np.nan, 1200.0)})
+    rows = [row[:2] for row in leaderboard(certificate)[1:]]
+    assert rows == [["c", "1,200"], ["a", "7.00"], ["b", ""]]
+    ax = SelectionDisplay.from_certificate(certificate).ax_
+    assert points(ax, "Pick") == [[1200, 1]]
+    assert r"\$profit\$" in ax.get_xlabel()
+
+
+def test_random_draws_keep_every_parameter_that_varies():
+    parameters = [f"a_long_parameter_{k}" for k in range(8)]
+    names = [f"m({', '.join(f'{p}={v}' for p in parameters)})" for v in (0.123456, 0.654321)]
+    for shown in words(graded(names)), graded(names)._repr_html_():
+        assert all(f"{p}={v}" in shown for p in parameters for v in (0.123, 0.654))
+
+
 def test_a_withheld_bound_is_not_drawn():
     ax = SelectionDisplay.from_certificate(withhold(graded("ab"), "leak")).ax_
     assert not ax.lines
