@@ -71,9 +71,8 @@ def test_a_preprocessor_that_is_given_the_validation_rows(binary):
 
 def test_a_preprocessor_in_a_pipeline_that_is_not_taken_apart(binary):
     X, y = binary
-    candidate = make_pipeline(StandardScaler(), Watches())
-    selector = select([("model", candidate)], preprocessor=WatchingScaler())
-    params = {"preprocessor__eval_set": [binary], "model__watches__X_val": X[:10] + 1}
+    selector = select([("model", Watches())], preprocessor=WatchingScaler())
+    params = {"preprocessor__eval_set": [binary], "model__X_val": X[:10] + 1}
     assert_withheld(lambda: selector.fit(X, y, **params), "'preprocessor__eval_set' holds")
 
 

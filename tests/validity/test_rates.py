@@ -5,6 +5,7 @@ import pytest
 from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.naive_bayes import GaussianNB
 
+from benchmarks import stratified
 from benchmarks.leaks import COPIES, OUTER_STEPS, copies_trial, outer_step_trial, repeat
 from tests.support import misses_too_often, select
 
@@ -56,3 +57,11 @@ def test_rows_in_date_order(folds):
     assert 1 - in_order.score(X_new, y[1]) > in_order.risk_bound_
     assert 1 - shuffled.score(X_new, y[1]) < shuffled.risk_bound_
     assert_withheld(lambda: select(GaussianNB(), cv=folds(5)).fit(X, y[0]), "does not shuffle")
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_stratified_folds_with_three_rows_a_class():
+    runs = [stratified.trial(3000, 3, False, seed) for seed in range(8)]
+    false_unchecked, false, withheld = np.transpose(runs)
+    assert misses_too_often(false_unchecked, 0.05)
+    assert withheld.all() and not false.any()

@@ -116,6 +116,8 @@ def test_stratifying_many_tiny_classes(cv, is_listed):
 
     for sizes in [3] * 998 + [6], 300 // np.arange(1, 1001) + 1:
         assert_withheld(partial(fit, sizes), "many classes are tiny")
+    if not is_listed:  # so few pairs may fall this evenly by chance
+        assert_withheld(partial(fit, [2] * 60 + [10]), "many classes are tiny")
     assert fit([10] * 300).certificate_.withheld is None
 
 
