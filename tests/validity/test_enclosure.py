@@ -1,5 +1,7 @@
 """Searches, cross-validation and other wrappers around the selector."""
 
+import threading
+
 import numpy as np
 import pytest
 from joblib import parallel_config
@@ -147,6 +149,11 @@ def test_any_estimator_that_hands_on_other_features(binary):
 def test_any_estimator_may_hand_on_rows_that_it_was_given(binary, change):
     assert_certified(Learner(change).evaluate("fit", dict(zip("Xy", binary, strict=True))))
     assert_certified(Wrapper(change).fit(*binary))
+
+
+def test_an_estimator_whose_input_cannot_be_compared(binary):
+    locks = [threading.Lock() for _ in binary[1]]
+    assert_withheld(lambda: Wrapper(lambda X, y: binary).fit(locks, locks), "enclosing Wrapper")
 
 
 def test_an_estimator_around_a_pipeline_answers_for_the_pipelines_input(binary):

@@ -145,6 +145,15 @@ def test_the_selector_alone_can_be_fitted_on_the_steps_new_output():
     np.testing.assert_array_equal(pipeline.predict(X[:80]), expected)
 
 
+def test_a_failed_fit_is_not_forgotten_when_another_pipeline_fits_the_selector():
+    selector = select()
+    first, second = make_pipeline(PCA(3), selector), make_pipeline(SelectKBest(k=3), selector)
+    fail_in_last_step(first.fit(X, y), X, y)
+    second.fit(X, y)
+    with pytest.raises(ValueError, match=CAUSE):
+        first.predict(X)
+
+
 def random_pipelines(rng, folder):
     """Pipelines with their kinds. A shared step always follows the same steps."""
     scaler, pca, best = StandardScaler(), PCA(3), SelectKBest(k=2)
