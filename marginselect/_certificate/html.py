@@ -40,9 +40,8 @@ def table(lines: Table, highlighted: int | None = None) -> str:
         tag = "td" if number else "th"
         cells = ""
         for cell in line:
-            room = ";min-width:24em" if len(cell) > 50 else ""
-            if len(cell) <= 30 or not number:
-                room = ";overflow-wrap:normal"  # figures and headings keep their words whole
+            # Only a long name may break inside a word.
+            room = ";min-width:24em" if number and len(cell) > 50 else ";overflow-wrap:normal"
             cells += f'<{tag} style="{_CELL}{room}">{escape(cell)}</{tag}>'
         rows.append(f'<tr style="{_HIGHLIGHT if number == highlighted else ""}">{cells}</tr>')
     return f'<table style="border-collapse:collapse;margin:.4em 0">{"".join(rows)}</table>'
