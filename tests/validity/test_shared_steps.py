@@ -14,6 +14,7 @@ from sklearn.datasets import make_classification
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import SelectKBest
+from sklearn.impute import KNNImputer
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import Pipeline, make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
@@ -70,6 +71,7 @@ def test_a_baseline_and_a_selector_share_their_preprocessing(step, order):
     "step",
     [
         PCA(3),
+        KNNImputer(),
         ClassMeans(),
         LearnsIntoParameter(),
         make_union(make_pipeline(StandardScaler()), "passthrough"),

@@ -149,14 +149,14 @@ def _read(frame: FrameType, owner: object) -> Call:
 
 
 def _argument_tables(frame: FrameType) -> list[object]:
-    stored = set()
+    stored: set[str] = set()
     for instruction in dis.get_instructions(frame.f_code):
         if instruction.opname.startswith(("STORE_FAST", "STORE_DEREF")):
             names = instruction.argval
             names = [names] if isinstance(names, str) else names
             stored.update(names[: instruction.opname.count("STORE")])  # the rest are loaded
     arguments = inspect.getargvalues(frame)
-    tables = []
+    tables: list[object] = []
     for name in filter(None, [*arguments.args, arguments.varargs, arguments.keywords]):
         found = _tables_in(frame.f_locals.get(name))
         tables += [()] if found and name in stored else found
@@ -165,7 +165,8 @@ def _argument_tables(frame: FrameType) -> list[object]:
 
 def _tables_in(value: object, depth: int = 2) -> list[object]:
     """Looks into `*args`, `**kwargs` and a dict of named inputs."""
-    tables = [value] if isinstance(value, list) or hasattr(type(value), "shape") else []
+    is_table = isinstance(value, list) or hasattr(type(value), "shape")
+    tables: list[object] = [value] if is_table else []
     if depth and isinstance(value, dict | tuple):
         for item in value.values() if isinstance(value, dict) else value:
             tables += _tables_in(item, depth - 1)

@@ -7,7 +7,7 @@ from typing import Self
 
 from sklearn.pipeline import Pipeline
 
-from ..._inputs.estimators import Estimator, Params, fingerprint, library
+from ..._inputs.estimators import Estimator, Params, fingerprint
 
 
 class StepWatch:
@@ -79,7 +79,7 @@ class StepWatch:
 
 def _is_state(part: Estimator, name: str) -> bool:
     """Counters, flags and scikit-learn's own bookkeeping can change without a fit."""
-    if name.startswith("_") and (library(part) == "sklearn" or name.startswith("_skl")):
+    if name.startswith(("_skl", "_metadata")):
         return False
     return not isinstance(vars(part).get(name), int | str | None)
 
