@@ -102,9 +102,3 @@ def active_backend() -> Any:
 def dask_client(backend: Any) -> tuple[Any, dict[str, object]]:
     """The client of joblib's dask backend, and the user's options for its `submit`."""
     return backend.client, backend.submit_kwargs
-
-
-def memmap_callback(parallel: Any) -> Callable[[], None] | None:
-    """What makes loky write shared arrays to the folder that `parallel` removes at its end."""
-    manager = getattr(getattr(parallel._backend, "_workers", None), "_temp_folder_manager", None)
-    return manager and partial(manager.set_current_context, parallel._id)

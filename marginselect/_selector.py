@@ -5,7 +5,7 @@ import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,15 +25,17 @@ from ._inputs.options import advise_on_grid_search_options, check_options
 from ._inputs.rows import Metadata, Rows
 from ._inputs.space import PREPROCESSOR, Listed, SearchSpace
 from ._labels import Labels, as_array, as_given
+from ._model.recipe import Fitted
 from ._model.routing import routing_is_on
 from ._model.scorers import ScoringOption, make_scorers
 from ._model.serving import Serving, combined_traits, score_served, served_classes
 from ._private import diagram
+from ._run.scoreboard import OuterStepFailed, Scoreboard
+from ._search.failures import warn_of_broken_rules, warn_of_failures
 from ._search.picking import Selection, check_selection
 from ._search.problem import Problem, pose
 from ._search.results import result_attributes
-from ._search.scoreboard import OuterStepFailed
-from ._search.search import SearchResult, search
+from ._search.search import search
 from ._stored import from_stored, to_stored
 from ._validity.candidates import refuse_unlabelled
 from ._validity.enclosure import (
@@ -46,9 +48,7 @@ from ._validity.enclosure import (
     failure_flaw,
     find_enclosure,
 )
-from ._validity.review import copy_ids, find_flaw, set_aside
-from ._validity.vc import with_vc_bound
-from .bounds.arguments import Floats, Mask, Positions
+from .bounds.arguments import Floats, Positions
 
 
 def _offers(method: str) -> Callable[[ValidationSelectorClassifier], bool]:
@@ -277,14 +277,14 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
         problem = self._pose(X, y, X_val, y_val, metadata, enclosure)
         try:
             if enclosure.adoption is not None:
-                check_steps(enclosure.adoption.steps, problem.data.rows, problem.folds.certified)
-            result = self._search(problem, enclosure)
+                check_steps(enclosure.adoption.steps, problem.data.rows, problem.folds[-1])
+            result = search(problem, dict(vars(self)), enclosure)
         except (StepsLeftAlone, OuterStepFailed) as stop:
             flaw = str(stop) if isinstance(stop, StepsLeftAlone) else failure_flaw(*stop.args)
             problem = problem.without_outer_steps(X)
             enclosure = replace(enclosure, adoption=None, flaw=flaw)
-            result = self._search(problem, enclosure)
-        self._serve(problem, result, enclosure, y)
+            result = search(problem, dict(vars(self)), enclosure)
+        self._serve(problem, *result, enclosure, y)
         return self
 
     def _pose(
@@ -314,40 +314,33 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
         check_selection(self.refit if callable(self.refit) else self.selection, problem)
         return problem
 
-    def _search(self, problem: Problem, enclosure: Enclosure) -> SearchResult:
-        candidates, data, fold = problem.candidates, problem.data, problem.folds.certified
-        flaw = enclosure.flaw or find_flaw(candidates, data, [fold], self.cv) or problem.folds.flaw
-        copies: list[Mask] = []
-        if flaw is None:
-            ids, flaw = copy_ids(candidates, data, has_outer_steps=bool(enclosure.steps))
-        if flaw is None:
-            copies, flaw = set_aside(ids, data, fold)
-        return search(problem, dict(vars(self)), enclosure.n_settings, flaw, copies)
-
     def _serve(
-        self, problem: Problem, winner: SearchResult, enclosure: Enclosure, y: Features
+        self,
+        problem: Problem,
+        board: Scoreboard,
+        winner: Fitted,
+        certificate: Certificate,
+        enclosure: Enclosure,
+        y: Features,
     ) -> None:
-        board, data, fold = winner.board, problem.data, problem.folds.certified
-        certificate = with_vc_bound(
-            winner.certificate, winner.fitted, data, fold.train, enclosure.steps
-        )
+        data, fold = problem.data, problem.folds[-1]
         fitted = result_attributes(problem, board, certificate)
         if callable(self.refit):
             del fitted["best_score_"]  # as in GridSearchCV, since no one score made the pick
-        served, validated = winner.fitted, winner.fitted.model
+        served, validated = winner, winner.model
         if self.refit:
             start = time.perf_counter()
-            served = problem.fit(winner.index, data.all_rows())
+            served = problem.fit(certificate.best_index, data.all_rows())
             fitted["refit_time_"] = time.perf_counter() - start
-            if winner.fitted.outer_steps:  # the Pipeline's own will be those of the refit
-                validated = make_pipeline(*winner.fitted.outer_steps, validated)
+            if winner.outer_steps:  # the Pipeline's own will be those of the refit
+                validated = make_pipeline(*winner.outer_steps, validated)
 
         classes = served_classes(served.model, data.classes)
         kernel_columns = None if self.refit or served.outer_steps else fold.train.columns
         estimators = [candidate.estimator for candidate in problem.candidates]
         traits = combined_traits(typical_estimators(self._space))
         fitted["_serving"] = Serving.of(served.model, classes, estimators, kernel_columns, traits)
-        fitted["classes_"] = as_given(classes, y)
+        fitted["classes_"] = as_given(classes, cast(ArrayLike, y))
         fitted["best_estimator_"], fitted["validated_estimator_"] = served.model, validated
         if enclosure.adoption is None:
             fitted |= data.feature_attributes
@@ -360,8 +353,8 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
         # It comes before the warnings, which a filter may turn into errors.
         stale = (*FEATURE_ATTRIBUTES, "best_score_", "refit_time_", "_nesting", "_step_watch")
         self.__dict__ = {k: v for k, v in vars(self).items() if k not in stale} | fitted
-        board.warn_of_failures()
-        board.warn_of_broken_rules()
+        warn_of_failures(board)
+        warn_of_broken_rules(board)
         if certificate.withheld:
             message = f"The bounds are withheld: {certificate.withheld}"
             warnings.warn(message, CertificateWithheldWarning, stacklevel=3)

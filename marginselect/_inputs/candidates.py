@@ -1,7 +1,7 @@
 """From settings to candidates, each a complete unfitted estimator."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
 from typing import Any
@@ -11,7 +11,15 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from .._certificate.names import shorten
-from .estimators import Estimator, Params, is_active, is_estimator, quick_clone, tags_of
+from .estimators import (
+    Estimator,
+    Params,
+    fingerprint,
+    is_active,
+    is_estimator,
+    quick_clone,
+    tags_of,
+)
 from .rows import Route
 from .seeding import seed_parts
 from .space import PREPROCESSOR, SearchSpace, Settings, number_repeats
@@ -64,6 +72,18 @@ def make_candidates(space: SearchSpace, settings: Settings, seed: int) -> list[C
             candidate = replace(candidate, parts=seed_parts(candidate.estimator, seed))
         candidates.append(replace(candidate, name=name))
     return candidates
+
+
+def repeats_among(candidates: Sequence[Candidate]) -> dict[int, int]:
+    """A setting that comes up again is the same seeded model. Maps its index to the first one's."""
+    firsts: dict[Hashable, int] = {}
+    repeats = {}
+    for candidate in candidates:
+        setting = fingerprint(sorted(candidate.params.items()))
+        first = firsts.setdefault((candidate.family, setting), candidate.index)
+        if first != candidate.index:
+            repeats[candidate.index] = first
+    return repeats
 
 
 def typical_estimators(space: SearchSpace) -> list[Estimator]:

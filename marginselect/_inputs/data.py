@@ -13,7 +13,7 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import indexable
 from sklearn.utils.validation import validate_data
 
-from .._labels import Labels, as_labels, check_same_kind, dependent_groups, distinct
+from .._labels import Labels, as_column, as_labels, check_same_kind, dependent_groups, distinct
 from .estimators import Features, Params, descends_from
 from .rows import Metadata, Rows, count_rows
 from .stacking import check_stackable, stack, stack_labels
@@ -143,6 +143,8 @@ def passed(metadata: Metadata) -> Metadata:
 def check_metadata(metadata: Metadata, n_rows: int) -> Metadata:
     """The metadata in containers from which rows can be cut."""
     checked = {key: sliceable(value) for key, value in metadata.items()}
+    if len(getattr(checked.get("groups"), "shape", ())) == 2:
+        checked["groups"] = as_column(checked["groups"], "groups")
     if "sample_weight" in checked:
         checked["sample_weight"] = _check_weights(checked["sample_weight"], n_rows)
     return checked

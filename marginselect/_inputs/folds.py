@@ -1,20 +1,27 @@
 """Which rows train and which validate."""
 
 import math
-from collections.abc import Iterable, Iterator
+import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.model_selection import GroupKFold, KFold, check_cv
+from sklearn.model_selection import (
+    GroupKFold,
+    KFold,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+    check_cv,
+)
 from sklearn.utils import check_random_state
 
-from .._labels import encode
+from .._labels import distinct, encode
 from ..bounds.arguments import Positions
 from .data import Data
-from .estimators import Features
+from .estimators import Estimator, Features
 from .rows import Metadata, Rows
 
 type Seed = int | np.random.RandomState | None
@@ -29,44 +36,35 @@ class Splitter(Protocol):
 class Fold:
     """Rows to fit on and rows to score on.
 
-    `number` is the fold's place in `cv_results_`. Candidates on the fold that `is_certified` report
-    what the metrics need of each row. `blocks` are parts of the validation rows, as positions among
-    them, that are also scored separately.
+    Attributes
+    ----------
+    number
+        Its place in `cv_results_`.
+    is_observed, keeps_model
+        Whether candidates report what the metrics need of each validation row, and their models.
+    blocks
+        Parts of the validation rows, as positions among them, that are also scored separately.
+    flaw
+        Why splitting itself has left it unfit for a bound.
+    steps, seconds, seconds_each
+        What has been fitted on the way to these rows, how long that took, and one candidate's
+        share of that time.
     """
 
     number: int
     train: Rows
     validation: Rows
-    is_certified: bool = False
+    is_observed: bool = False
+    keeps_model: bool = False
     blocks: tuple[Positions, ...] = ()
-
-
-@dataclass(frozen=True, eq=False)
-class Folds:
-    """The fold that the certificate is about, and any others that only help to pick.
-
-    `flaw` says why splitting itself has left the certified fold unfit for a bound.
-    """
-
-    certified: Fold
-    others: tuple[Fold, ...] = ()
     flaw: str | None = None
+    steps: tuple[Estimator | None, ...] = ()
+    seconds: float = 0.0
+    seconds_each: float = 0.0
 
-    def __iter__(self) -> Iterator[Fold]:
-        yield from self.others
-        yield self.certified
-
-    def __len__(self) -> int:
-        return len(self.others) + 1
-
-    def over(self, rows: Rows) -> Folds:
-        """The same split of the same rows, which now have other features."""
-        folds = []
-        for fold in self:
-            train, validation = rows.split(fold.train.indices, fold.validation.indices)
-            folds.append(replace(fold, train=train, validation=validation))
-        *others, certified = folds
-        return Folds(certified, tuple(others), self.flaw)
+    @property
+    def certified(self) -> Fold:
+        return self
 
 
 def make_folds(
@@ -75,17 +73,60 @@ def make_folds(
     validation_size: float,
     random_state: Seed,
     split_params: Metadata,
-) -> Folds:
+    scores_need_two_classes: bool = False,
+) -> list[Fold]:
+    """The last is the one that the certificate is about. Any others only help to pick."""
     if data.given is not None:
         if cv is not None:
             raise ValueError("cv and X_val both choose the validation rows. Pass only one.")
-        return Folds(Fold(0, data.rows, data.given, is_certified=True))
-    if cv is None:
-        return random_fold(data.rows, validation_size, random_state)
-    return _cv_folds(data.rows, cv, random_state, split_params)
+        folds = [Fold(0, data.rows, data.given)]
+    elif cv is None:
+        folds = [random_fold(data.rows, validation_size, random_state)]
+    else:
+        folds = _cv_folds(data.rows, cv, random_state, split_params)
+    is_ours = data.given is None and (cv is None or isinstance(cv, Integral))
+    if is_ours and not _can_be_scored(folds, scores_need_two_classes):
+        folds = _stratified(data.rows, folds, random_state) or folds
+    return [*folds[:-1], replace(folds[-1], is_observed=True, keeps_model=True)]
 
 
-def random_fold(rows: Rows, validation_size: float, random_state: Seed) -> Folds:
+def _can_be_scored(folds: list[Fold], scores_need_two_classes: bool) -> bool:
+    def has_two_classes(rows: Rows) -> bool:
+        return bool(np.any(rows.labels != rows.labels[0]))
+
+    if scores_need_two_classes and not any(has_two_classes(fold.validation) for fold in folds):
+        return False
+    return all(has_two_classes(fold.train) for fold in folds)
+
+
+def _stratified(rows: Rows, folds: list[Fold], random_state: Seed) -> list[Fold]:
+    """As many folds, with the rare class spread over them; none if it has a single row or group.
+
+    The labels of the first split chose this second one, so it supports no bound.
+    """
+    units = np.arange(len(rows)) if rows.groups is None else rows.groups
+    classes, codes = encode(rows.labels)
+    n_units = [len(np.unique(units[codes == code])) for code in range(len(classes))]
+    if len(n_units) < 2 or sorted(n_units)[-2] < 2:
+        return []
+    n_splits = len(folds) if len(folds) > 1 else round(len(rows) / len(folds[0].validation))
+    n_splits = min(max(n_splits, 2), max(n_units))
+    kind = StratifiedKFold if rows.groups is None else StratifiedGroupKFold
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class")
+        splitter = kind(n_splits, shuffle=True, random_state=random_state)
+        spread = _cv_folds(rows, splitter, random_state, {"groups": rows.groups})
+    if len(folds) == 1:
+        mixed = max(spread, key=lambda fold: len(distinct(fold.validation.labels)))
+        spread = [replace(mixed, number=0)]
+    flaw = (
+        "a class is so rare that the random split left it out of a part that needs it, so the rows "
+        "were split again, by class. Collect more rows of the rare class."
+    )
+    return [replace(fold, flaw=flaw) for fold in spread]
+
+
+def random_fold(rows: Rows, validation_size: float, random_state: Seed) -> Fold:
     """The split of `train_test_split` or `GroupShuffleSplit`, grown until it trains on two classes.
 
     Growing looks only at the units it takes, so those left for validation stay independent.
@@ -115,7 +156,7 @@ def random_fold(rows: Rows, validation_size: float, random_state: Seed) -> Folds
     train, validation = order[~held], order[held]
     if rows.groups is not None:
         train, validation = np.sort(train), np.sort(validation)
-    return Folds(Fold(0, *rows.split(train, validation), is_certified=True), flaw=flaw)
+    return Fold(0, *rows.split(train, validation), flaw=flaw)
 
 
 def hold_out(rows: Rows, share: float, seed: int) -> tuple[Positions, Positions]:
@@ -142,7 +183,7 @@ def hold_out(rows: Rows, share: float, seed: int) -> tuple[Positions, Positions]
 
 def _cv_folds(
     rows: Rows, cv: int | Splitter | Pairs, random_state: Seed, split_params: Metadata
-) -> Folds:
+) -> list[Fold]:
     if isinstance(cv, Integral):
         if int(cv) < 2:
             raise ValueError(f"cv must be at least 2 folds; got {cv}.")
@@ -156,9 +197,8 @@ def _cv_folds(
     folds = []
     for number, (train, validation) in enumerate(pairs):
         parts = rows.split(_positions(train, len(rows)), _positions(validation, len(rows)))
-        folds.append(Fold(number, *parts, is_certified=number == len(pairs) - 1))
-    *others, certified = folds
-    return Folds(certified, tuple(others))
+        folds.append(Fold(number, *parts))
+    return folds
 
 
 def _positions(selection: ArrayLike, n_rows: int) -> Positions:

@@ -7,8 +7,10 @@ from typing import cast
 
 import narwhals.dependencies as frames
 import numpy as np
+from numpy.typing import NDArray
 
 from .._labels import Labels
+from .._metrics.holdout import class_codes
 from .._private import take
 from ..bounds.arguments import Positions
 from .estimators import Features
@@ -53,6 +55,14 @@ class Rows:
     @cached_property
     def labels(self) -> Labels:
         return np.asarray(self.y)
+
+    def codes(self, classes: Labels) -> NDArray[np.integer]:
+        """Each label's position among these classes."""
+        known, codes = vars(self).get("_codes", (None, None))
+        if known is not classes:
+            codes = class_codes(self.labels, classes)
+            vars(self)["_codes"] = classes, codes
+        return codes
 
     @property
     def indices(self) -> Positions:

@@ -1,8 +1,11 @@
 """What a fitted candidate scores on some rows, and what the metrics observe of each row."""
 
+import math
+import time
 import warnings
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from numbers import Real
 
@@ -11,32 +14,18 @@ import numpy as np
 from .._inputs.folds import Fold
 from .._inputs.rows import Rows, private_copy
 from .._labels import Labels, check_same_kind
-from .._metrics import Holdout, LossOutOfRange, Metric
+from .._metrics import LossOutOfRange, Metric
+from .._scores import VectorScorer, vectorise
 from ..bounds.arguments import Floats, Positions
-from .failures import Failure
+from .absent_classes import allowing_absent_classes
+from .outcome import Outcome
 from .recipe import Fitted
 from .responses import NoShortcut, Responses, StandIn, known_classes
 from .scorers import ONLY_COLUMN, Scorer
 
 type Scores = dict[str, float]  # by column of cv_results_
-type Observations = dict[str, np.ndarray]  # by the scorer's name, and MISTAKES
 
 MISTAKES = ""
-
-
-@dataclass(frozen=True)
-class Report:
-    """What scoring found out about a candidate on a fold. `score` is the picking scorer's.
-
-    A candidate whose `failure` came from a scorer may still have `observations`.
-    """
-
-    score: float = np.nan
-    scores: Scores = field(default_factory=dict)
-    train_scores: Scores = field(default_factory=dict)
-    block_scores: dict[str, Floats] = field(default_factory=dict)
-    observations: Observations = field(default_factory=dict)
-    failure: Failure | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +34,8 @@ class Scoring:
 
     `refit` names the picking score among those of a callable that returns a dict. With
     `on_training`, the training rows are scored too. Unless `is_strict`, a scorer that does not
-    pick may fail without failing the candidate.
+    pick may fail without failing the candidate. If it `keeps_outputs`, outcomes hold those of
+    the vectorised scorers on every fold.
     """
 
     scorers: tuple[Scorer, ...]
@@ -53,6 +43,19 @@ class Scoring:
     refit: str | None = None
     on_training: bool = False
     is_strict: bool = False
+    keeps_outputs: bool = False
+
+    @cached_property
+    def vectors(self) -> dict[str, VectorScorer]:
+        """By name, the scorers that have a vectorised form. It spares scikit-learn's checks of the
+        input, which take longer than a small fit.
+        """
+        found = {}
+        for scorer in self.scorers:
+            vector = vectorise(scorer.function, self.classes)
+            if vector is not None and scorer.route.keys() <= {"sample_weight"}:
+                found[scorer.name] = vector
+        return found
 
     @cached_property
     def needs_model(self) -> bool:
@@ -68,34 +71,80 @@ class Scoring:
             raise ValueError(f"refit={self.refit!r} must name one of the scores {list(columns)}.")
         return self.refit
 
-    def report(self, responses: Responses, fold: Fold, fitted: Fitted | None = None) -> Report:
-        """`fitted` is the whole candidate, and `fold` holds its raw rows, if `needs_model`."""
-        observations: Observations = {}
+    def outcome(
+        self, index: int, responses: Responses, fold: Fold, fitted: Fitted | None
+    ) -> Outcome:
+        """`fitted` is the candidate's ordinary fit, and `fold` holds its raw rows."""
+        start = time.perf_counter()
+        observations: dict[str, np.ndarray] = {}
         try:
-            if fold.is_certified:
+            if fold.is_observed:
                 self._observe(responses, fold.validation, observations)
-            scores = self.scores(responses, fold.validation, fitted)
+            outputs = self.outputs(responses, fold.validation)
+            scores = self.scores(responses, fold.validation, fitted, outputs)
             train_scores = {}
             if self.on_training and fitted is not None:
                 train_scores = self.scores(responses_of(fitted, fold.train), fold.train, fitted)
-            block_scores = self._block_scores(responses, fold, fitted, scores)
+            block_scores = self._block_scores(responses, fold, fitted, scores, outputs)
             score = scores[self.picking_column(scores)]
         except NoShortcut:
             raise
         except Exception as error:
-            return Report(observations=observations, failure=Failure.of(error))
-        return Report(score, scores, train_scores, block_scores, observations)
+            return replace(Outcome.of_error(index, fold.number, error), observations=observations)
+        return Outcome(
+            index,
+            fold.number,
+            "ok",
+            score,
+            scores,
+            train_scores,
+            block_scores,
+            observations,
+            outputs if self.keeps_outputs else {},
+            score_time=time.perf_counter() - start,
+            fitted=fitted if fold.keeps_model else None,
+        )
 
-    def observations(self, responses: Responses, rows: Rows) -> Observations:
-        observations: Observations = {}
+    def observations(self, responses: Responses, rows: Rows) -> dict[str, np.ndarray]:
+        observations: dict[str, np.ndarray] = {}
         self._observe(responses, rows, observations)
         return observations
 
-    def scores(self, responses: Responses, rows: Rows, fitted: Fitted | None) -> Scores:
-        scores = self._score(self.scorers[0], responses, rows, fitted)
+    def outputs(self, responses: Responses, rows: Rows) -> dict[str, np.ndarray]:
+        """What each vectorised scorer reads of each row. Any that fails is left to scikit-learn."""
+        found: dict[str, np.ndarray] = {}
+        known = known_classes(responses.like, self.classes)
+        if not set(known.tolist()) <= set(self.classes.tolist()):  # as a frozen model may
+            return found
+        codes, labels = rows.codes(self.classes), None
+        for name, vector in self.vectors.items():
+            offered = [method for method in vector.methods if hasattr(responses.like, method)]
+            output = labels if vector.reads == "labels" else None
+            if output is None and offered:
+                try:
+                    response = responses.output(offered[0], self.classes)
+                except NoShortcut:
+                    raise
+                except Exception:  # the scorer will meet it again, and fail alone
+                    continue
+                output = vector.reduce(offered[0], response, codes)
+            if output is not None:
+                found[name] = output
+            if vector.reads == "labels":
+                labels = output
+        return found
+
+    def scores(
+        self,
+        responses: Responses,
+        rows: Rows,
+        fitted: Fitted | None,
+        outputs: Mapping[str, np.ndarray] = frozendict(),
+    ) -> Scores:
+        scores = self._score(self.scorers[0], responses, rows, fitted, outputs)
         for scorer in self.scorers[1:]:
             try:
-                scores |= self._score(scorer, responses, rows, fitted)
+                scores |= self._score(scorer, responses, rows, fitted, outputs)
             except NoShortcut, LossOutOfRange:
                 raise
             except Exception as error:
@@ -105,7 +154,7 @@ class Scoring:
                 warnings.warn(message, UserWarning, stacklevel=1)
         return scores
 
-    def _observe(self, responses: Responses, rows: Rows, found: Observations) -> None:
+    def _observe(self, responses: Responses, rows: Rows, found: dict[str, np.ndarray]) -> None:
         known = known_classes(responses.like, self.classes)
         if known.tolist() != self.classes.tolist():  # a frozen model may spell them otherwise
             check_same_kind(known, "The candidate's classes_", self.classes, "y")
@@ -118,7 +167,7 @@ class Scoring:
                     found[scorer.name] = self._observe_one(scorer.metric, responses, rows)
                 except NoShortcut, LossOutOfRange:
                     raise
-                except Exception:
+                except Exception:  # it then gets no bound, and meets no requirement
                     if scorer is self.scorers[0]:
                         raise
 
@@ -135,34 +184,38 @@ class Scoring:
         return metric.observe(offered[0], output, rows.labels, self.classes)
 
     def _block_scores(
-        self, responses: Responses, fold: Fold, fitted: Fitted | None, scores: Scores
+        self,
+        responses: Responses,
+        fold: Fold,
+        fitted: Fitted | None,
+        scores: Scores,
+        outputs: Mapping[str, np.ndarray],
     ) -> dict[str, Floats]:
         """NaN where a block cannot be scored, as when it lacks a class."""
         if not fold.blocks:
             return {}
         found = {column: np.full(len(fold.blocks), np.nan) for column in scores}
         for scorer in self.scorers:
-            if scorer.metric is not None and scorer.column in found:
-                found[scorer.column] = self._by_metric(scorer, scorer.metric, responses, fold)
+            if scorer.name in outputs and scorer.column in found:
+                rows = np.concatenate(fold.blocks)
+                blocks = np.repeat(range(len(fold.blocks)), list(map(len, fold.blocks)))
+                weights = _weights(scorer, fold.validation)
+                found[scorer.column] = self.vectors[scorer.name].scores(
+                    fold.validation.codes(self.classes)[rows],
+                    outputs[scorer.name][rows],
+                    None if weights is None else weights[rows],
+                    blocks,
+                    counts=np.eye(len(fold.blocks)),
+                )
                 continue
             for position, block in enumerate(fold.blocks):
-                try:
-                    block_scores = self._score(scorer, responses, fold.validation, fitted, block)
-                except Exception:
-                    continue
-                for column in block_scores.keys() & found.keys():
-                    found[column][position] = block_scores[column]
+                with suppress(Exception):  # NaN is no evidence against a candidate
+                    block_scores = self._score(
+                        scorer, responses, fold.validation, fitted, {}, block
+                    )
+                    for column in block_scores.keys() & found.keys():
+                        found[column][position] = block_scores[column]
         return found
-
-    def _by_metric(
-        self, scorer: Scorer, metric: Metric, responses: Responses, fold: Fold
-    ) -> Floats:
-        """The scorer itself takes thirty times as long on a block, most of it to check input."""
-        observed = self._observe_one(metric, responses, fold.validation)
-        weights, _ = scorer.weights(fold)
-        holdout = Holdout(fold.validation.labels, self.classes, weights=weights)
-        scores = [metric.score(observed[block], holdout.subset(block)) for block in fold.blocks]
-        return np.array(scores)
 
     def _score(
         self,
@@ -170,30 +223,41 @@ class Scoring:
         responses: Responses,
         all_rows: Rows,
         fitted: Fitted | None,
+        outputs: Mapping[str, np.ndarray],
         block: Positions | None = None,
     ) -> Scores:
         rows = all_rows if block is None else all_rows.subset(block)
-        arguments = rows.arguments(scorer.route)
-        weights = np.asarray(arguments["sample_weight"]) if "sample_weight" in arguments else None
+        weights = _weights(scorer, rows)
         if weights is not None and not weights.any():
             raise ValueError(
                 "sample_weight is zero on every validation row, in every class, so nothing can be "
                 "scored. Drop the rows of weight zero."
             )
-        if scorer.is_accuracy:  # accuracy_score takes longer to check its input than a small fit
-            right = ~responses.mistakes(all_rows.labels, self.classes)
-            right = right if block is None else right[block]
+        if scorer.name in outputs:
+            codes = rows.codes(self.classes)
+            score = self.vectors[scorer.name].score(codes, outputs[scorer.name], weights)
+            if not math.isnan(score):
+                return {scorer.column: score}
+        if scorer.is_accuracy and block is None:  # this also serves rows that lack a class
+            right = ~responses.mistakes(rows.labels, self.classes)
             return {scorer.column: float(np.average(right, weights=weights))}
+        arguments = rows.arguments(scorer.route)
         y = private_copy(rows.y)
         if scorer.needs_model and fitted is not None:
             result = scorer.function(fitted.model, fitted.inputs(rows), y, **arguments)
             return _as_scores(scorer, result)
         try:
             stand_in = StandIn(responses, all_rows.labels, block)
-            return _as_scores(scorer, scorer.function(stand_in, None, y, **arguments))
+            function = allowing_absent_classes(scorer.function, rows.labels, stand_in.classes_)
+            return _as_scores(scorer, function(stand_in, None, y, **arguments))
         except AttributeError as error:  # name the user's model, not its stand-in
             error.args = (str(error).replace("StandIn", type(responses.like).__name__),)
             raise
+
+
+def _weights(scorer: Scorer, rows: Rows) -> Floats | None:
+    weights = rows.arguments(scorer.route).get("sample_weight")
+    return None if weights is None else np.asarray(weights)
 
 
 def responses_of(fitted: Fitted, rows: Rows) -> Responses:

@@ -1,1 +1,1 @@
-"""Carrying out a plan, here or on joblib's workers."""
+"""Carrying out a plan, here or on workers."""

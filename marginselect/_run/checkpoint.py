@@ -3,8 +3,11 @@
 import os
 import pickle
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 from numbers import Integral
 from pathlib import Path
 
@@ -15,10 +18,10 @@ import sklearn
 
 from .._inputs.candidates import Candidate
 from .._inputs.folds import Fold
-from .digest import digest
-from .outcome import Outcome
-from .parcels import with_sources
-from .worker import Progress
+from .._model.outcome import Outcome
+from .digest import Digests
+
+type Paths = Mapping[tuple[int, int], Path]  # by a candidate's index and a fold's number
 
 
 def check_repeatable(random_state: object, cv: object) -> None:
@@ -36,72 +39,86 @@ def check_repeatable(random_state: object, cv: object) -> None:
 
 
 class Checkpoint:
-    """The entries of `folder` for one evaluation, whose outcomes also depend on `setting`.
+    """The entries of `folder`, for one search.
 
     Failures and crashes are not kept, since their cause may pass. A time-out is kept for the same
     `timeout`. Models are not kept: the pick is fitted once more.
     """
 
-    def __init__(
-        self,
-        folder: str | os.PathLike[str],
-        candidates: Sequence[Candidate],
-        folds: Sequence[Fold],
-        setting: object,
-        timeout: float | None,
-    ) -> None:
+    def __init__(self, folder: str | os.PathLike[str], timeout: float | None) -> None:
         self._folder = Path(folder).expanduser()
         self._folder.mkdir(parents=True, exist_ok=True)
-        self._timeout = timeout
+        self._suffixes = {"ok": ".pkl", "timed out": f"-{timeout}s.pkl"}
+        self._digests = Digests()
+        self._loaded: set[Path] = set()
+        self._is_trusted = True
+        self._written: set[Path] = set()
+        self._has_warned = False
+
+    def paths(
+        self, candidates: Sequence[Candidate], folds: Sequence[Fold], setting: object
+    ) -> Paths:
+        """Where each outcome belongs, less a suffix. They all also depend on `setting`."""
         try:
-            common = digest((setting, sklearn.get_config(), sys.version_info[:2], np, scipy))
-            self._folds = _fold_keys(folds, common)
-            self._candidates = {own.index: _candidate_key(own) for own in candidates}
+            common = self._digests.of(
+                (setting, sklearn.get_config(), sys.version_info[:2], np, scipy)
+            )
+            of_folds = {fold.number: self._fold_key(fold, common) for fold in folds}
+            of_candidates = {}
+            for own in candidates:
+                described = own.estimator, own.route, own.fits_whole, own.preprocessed
+                of_candidates[own.index] = self._digests.of(described)
         except (TypeError, pickle.PicklingError) as error:
             raise TypeError(
                 "checkpoint needs data, candidates and scorers that can be pickled, to tell "
                 f"whether they have changed: {error}"
             ) from error
+        return {
+            (index, number): self._folder / f"{of_folds[number]}-{of_candidates[index]}"
+            for index, number in product(of_candidates, of_folds)
+        }
 
-    def load(self, index: int, fold: int) -> Outcome | None:
-        for has_timed_out in False, True:
-            try:
-                checksum, content = joblib.load(self._path(index, fold, has_timed_out))
-            except Exception:  # it is missing, or so damaged that anything can be raised
-                continue
-            if checksum == joblib.hash(content):
-                return replace(pickle.loads(content), index=index)
-        return None
+    def _fold_key(self, fold: Fold, common: str) -> str:
+        parts = []
+        for rows in fold.train, fold.validation:  # a table is read once, for all folds
+            parts.append(replace(rows, source=self._digests.remembered(rows.source)))
+        return self._digests.of((common, replace(fold, train=parts[0], validation=parts[1])))
 
-    def save(self, outcome: Outcome) -> None:
-        if outcome.status in ("ok", "timed out"):
-            content = pickle.dumps(replace(outcome, fitted=None))
-            path = self._path(outcome.index, outcome.fold, outcome.status == "timed out")
+    def load(self, paths: Paths) -> Iterator[Outcome]:
+        for (index, _), stem in paths.items():
+            for suffix in self._suffixes.values():
+                path = Path(f"{stem}{suffix}")
+                if not (self._is_trusted or path in self._written):
+                    continue
+                try:
+                    checksum, content = joblib.load(path)
+                except Exception:  # it is missing, or so damaged that anything can be raised
+                    continue
+                if checksum == joblib.hash(content):
+                    is_earlier = path not in self._written
+                    if is_earlier:
+                        self._loaded.add(path)
+                    yield replace(pickle.loads(content), index=index, is_from_checkpoint=is_earlier)
+                    break
+
+    def save(self, paths: Paths, outcome: Outcome) -> None:
+        if outcome.status not in self._suffixes:
+            return
+        content = pickle.dumps(replace(outcome, fitted=None))
+        path = Path(f"{paths[outcome.index, outcome.fold]}{self._suffixes[outcome.status]}")
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
             joblib.dump((joblib.hash(content), content), path)
+            self._written.add(path)
+        except OSError as error:
+            if not self._has_warned:
+                message = f"The search goes on, but its checkpoint cannot be written: {error}"
+                warnings.warn(message, RuntimeWarning, stacklevel=1)
+            self._has_warned = True
 
-    def _path(self, index: int, fold: int, has_timed_out: bool) -> Path:
-        name = f"{self._folds[fold]}-{self._candidates[index]}"
-        if has_timed_out:
-            name += f"-{self._timeout}s"
-        return self._folder / f"{name}.pkl"
-
-
-def _candidate_key(candidate: Candidate) -> str:
-    return digest(
-        (candidate.estimator, candidate.route, candidate.fits_whole, candidate.preprocessed)
-    )
-
-
-def _fold_keys(folds: Sequence[Fold], common: str) -> dict[int, str]:
-    """Each table is read once, however many folds it serves."""
-    known: dict[int, str] = {}
-
-    def table_key(table: object) -> str:
-        if id(table) not in known:
-            known[id(table)] = digest(table)
-        return known[id(table)]
-
-    keys = {}
-    for fold in folds:
-        keys[fold.number] = digest((common, with_sources(Progress(fold), table_key)))
-    return keys
+    def discard(self) -> None:
+        """Stop using what earlier searches have written, and delete what was read of it."""
+        self._is_trusted = False
+        for path in self._loaded:
+            with suppress(OSError):
+                path.unlink()

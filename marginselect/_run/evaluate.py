@@ -1,153 +1,175 @@
-"""`evaluate(candidates, folds)`: the one way in which a search gets anything fitted and scored."""
+"""`evaluate(candidates, folds, board)`: the one way in which a search gets anything fitted."""
 
-import math
-import os
-from collections.abc import Generator, Iterable, Sequence
-from contextlib import closing, nullcontext
-from dataclasses import dataclass, field, replace
+import time
+import uuid
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, closing, nullcontext
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
+
+from joblib import effective_n_jobs
 
 from .._inputs.candidates import Candidate
 from .._inputs.estimators import Estimator
 from .._inputs.folds import Fold
+from .._model.outcome import Outcome
 from .._model.recipe import Cookbook
 from .._model.scoring import Scoring
 from .._plan.cost import estimated_seconds
-from .._plan.tree import Cost, Member, Node, plan
+from .._plan.tasks import Cost, Task, plan
+from .._private import active_backend
+from . import threads
+from .backends import backend_name, configured, run_on_dask, run_on_parallel
+from .batches import for_a_budget, for_speed
 from .checkpoint import Checkpoint
-from .dispatch import Dispatcher, Limits
-from .outcome import Outcome
-from .pools import Pool
-from .tally import ShownTally, Tally
-from .tasks import Task, for_a_budget, for_speed, job_by_job
-from .threads import at_most, restrained
+from .fitting import run_task
+from .processes import run_in_processes
+from .progress import ProgressBar, Show
+from .schedule import Schedule
+from .scoreboard import Scoreboard
+from .stage_cache import StageCache
+from .worker import forget, run_batch
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluate:
-    """Fits and scores candidates on folds, sharing what work it can. A strategy may call it often.
+    """Fits and scores candidates on folds, sharing what work it can. A race calls it often.
 
-    `n_features` only informs the estimates of cost. `checkpoint` is a folder of earlier outcomes.
+    `n_features` only informs the estimates of cost. No new candidate starts after `deadline`, on
+    the clock of `time.monotonic`, and one may take `timeout` seconds on a fold.
     """
 
     cookbook: Cookbook
     scoring: Scoring
     n_features: int
     share_work: bool = True
-    pool: Pool = field(default_factory=Pool)
-    limits: Limits = field(default_factory=Limits)
-    checkpoint: str | os.PathLike[str] | None = None
+    n_jobs: int | None = 1
+    deadline: float | None = None
+    timeout: float | None = None
+    checkpoint: Checkpoint | None = None
     shows_progress: bool = False
 
     def __call__(
-        self, candidates: Sequence[Candidate], folds: Iterable[Fold]
-    ) -> Generator[Outcome]:
-        """One outcome for every candidate on every fold, in any order.
+        self,
+        candidates: Sequence[Candidate],
+        folds: Sequence[Fold],
+        board: Scoreboard,
+        label: str = "Fitting",
+    ) -> None:
+        """Put every candidate's outcome on every fold on the board, as far as the time allows."""
+        listeners: list[Callable[[Outcome], None]] = [board.add]
+        with ExitStack() as stack:
+            show: Show = _show_nothing
+            if self.shows_progress:
+                total = len(candidates) * len(folds)
+                bar = stack.enter_context(closing(ProgressBar(board, total, label)))
+                listeners.append(lambda _: bar.advance())
+                show = bar.show
 
-        However late it is, one candidate at least gets a score on every fold, if any can.
-        """
-        folds = list(folds)
-        kind = ShownTally if self.shows_progress else Tally
-        with closing(kind(candidates, folds)) as tally:
-            with closing(self._outcomes(candidates, folds, tally)) as outcomes:
-                for outcome in outcomes:
-                    tally.add(outcome)
-                    yield outcome
+            def record(outcome: Outcome) -> None:
+                if board.lacks(outcome.index, outcome.fold):
+                    for listener in listeners:
+                        listener(outcome)
+
             for candidate, fold in product(candidates, folds):
-                if tally.lacks(candidate.index, fold.number):
-                    yield Outcome(candidate.index, fold.number, "not run")
+                if candidate.error is not None:
+                    record(Outcome.of_error(candidate.index, fold.number, candidate.error))
+            candidates = [candidate for candidate in candidates if candidate.error is None]
+            if self.checkpoint is not None:
+                setting = self.scoring, self.cookbook, self.share_work
+                paths = self.checkpoint.paths(candidates, folds, setting)
+                for outcome in self.checkpoint.load(paths):
+                    record(outcome)
+                listeners.insert(0, partial(self.checkpoint.save, paths))
+            if candidates:
+                self._run(candidates, folds, board, record, show)
 
     def is_late(self) -> bool:
-        """Whether `max_time` has passed."""
-        return self.limits.is_late()
+        return self.deadline is not None and time.monotonic() >= self.deadline
 
-    def plan(self, candidates: Iterable[Candidate], n_rows: int) -> tuple[Node, ...]:
-        """How these candidates would be fitted on this many rows."""
-        return self._plan(candidates, partial(self.cost, n_rows=n_rows))
-
-    def _plan(self, candidates: Iterable[Candidate], cost: Cost) -> tuple[Node, ...]:
-        members = []
+    def plan(self, candidates: Iterable[Candidate], cost: Cost) -> list[Task]:
+        recipes = {}
         for candidate in candidates:
             if candidate.error is None:
-                recipe = self.cookbook.recipe(candidate, step_by_step=self.share_work)
-                members.append(Member(candidate.index, recipe))
-        use_rules = self.share_work and not self.scoring.needs_model
-        return plan(members, cost, use_rules)
+                recipes[candidate.index] = self.cookbook.recipe(candidate, self.share_work)
+        return plan(recipes, cost, use_rules=self.share_work and not self.scoring.needs_model)
 
     def cost(self, estimator: Estimator, n_rows: int) -> float:
         """A rough number of seconds to fit it on this many rows."""
         return estimated_seconds(estimator, n_rows, self.n_features, len(self.scoring.classes))
 
-    @property
-    def _is_watched(self) -> bool:
-        """Whether anything must know when each candidate starts or ends."""
-        return self.limits != Limits() or self.checkpoint is not None or self.shows_progress
-
-    def _outcomes(
-        self, candidates: Sequence[Candidate], folds: list[Fold], tally: Tally
-    ) -> Generator[Outcome]:
-        """Those that are known already, and then the others as they are found."""
-        for candidate, fold in product(candidates, folds):
-            if candidate.error is not None:
-                yield Outcome.of_error(candidate.index, fold.number, candidate.error, "failed")
-        candidates = [candidate for candidate in candidates if candidate.error is None]
-        if self.checkpoint is None:
-            yield from self._fit(candidates, folds, tally)
-            return
-        setting = self.scoring, self.cookbook, self.share_work
-        checkpoint = Checkpoint(self.checkpoint, candidates, folds, setting, self.limits.timeout)
-        for candidate, fold in product(candidates, folds):
-            saved = checkpoint.load(candidate.index, fold.number)
-            if saved is not None:
-                yield saved
-        with closing(self._fit(candidates, folds, tally)) as outcomes:
-            for outcome in outcomes:
-                checkpoint.save(outcome)
-                yield outcome
-
-    def _fit(
-        self, candidates: list[Candidate], folds: list[Fold], tally: Tally
-    ) -> Generator[Outcome]:
+    def _run(
+        self,
+        candidates: list[Candidate],
+        folds: Sequence[Fold],
+        board: Scoreboard,
+        record: Callable[[Outcome], None],
+        show: Show,
+    ) -> None:
+        backend, n_jobs = backend_name(self.n_jobs, self.timeout), effective_n_jobs(self.n_jobs)
         cost: Cost = partial(self.cost, n_rows=len(folds[0].train))
-        if self.pool.size == 1 and self.limits.deadline == math.inf:
+        if n_jobs == 1 and self.deadline is None:
             cost = _no_estimate  # the order of the work does not matter
-        nodes = self._plan(candidates, cost)
-        is_lone = len(folds) == 1 and self._is_better_here(nodes)
-        stand_ins = {}
-        if self.pool.size > 1:
-            stand_ins = restrained(candidates, self.pool.most_cores if is_lone else self.pool.cores)
+        tasks = self.plan(candidates, cost)
+
+        # One shared fit cannot be spread, so starting and feeding a process would delay it.
+        is_lone = len(folds) == len(tasks) == 1 and tasks[0].rule is not None
+        is_lone = is_lone and backend == "loky" and self.timeout is None
+        cores = 1 if backend == "dask" else threads.cores_each(1 if is_lone else n_jobs)
+        stand_ins = threads.restrained(candidates, cores) if n_jobs > 1 else {}
         if stand_ins:
-            nodes = self._plan([stand_ins.get(own.index, own) for own in candidates], cost)
-        pool = Pool() if is_lone else self.pool
-        tasks = self._tasks([Task(fold, (), nodes) for fold in folds], candidates, pool.size)
-        dispatcher = Dispatcher(
-            tasks, pool, self.pool.size, self.scoring, self.limits, tally, not self._is_watched
+            tasks = self.plan([stand_ins.get(own.index, own) for own in candidates], cost)
+
+        def record_as_given(outcome: Outcome) -> None:
+            """The model served must have the user's parameters, and not a stand-in's."""
+            record(replace(outcome, fitted=None) if outcome.index in stand_ins else outcome)
+
+        by_number = {fold.number: fold for fold in folds}
+        if self.deadline is None:
+            batches = for_speed(tasks, list(by_number), 1 if is_lone else n_jobs)
+        else:
+            batches = for_a_budget(tasks, list(by_number), [own.index for own in candidates])
+        # Only our own processes report on a batch before it ends.
+        is_watched = self.deadline is not None or self.checkpoint or self.shows_progress
+        if is_watched and backend in ("dask", "other"):
+            batches = [[task] for batch in batches for task in batch]
+        if n_jobs > 1:
+            batches = threads.with_threads(batches, n_jobs, len(folds[0].train))
+        schedule = Schedule(batches, board, self.deadline, record_as_given)
+        n_costly = 0 if self.deadline is None else len(folds)  # a budget takes the folds in turn
+
+        if backend == "here" or is_lone:
+            cache = StageCache(keeps_earlier=self.deadline is not None, n_costly=n_costly)
+            # A lone fit has a worker's limit on threads, since some results depend on their number.
+            with threads.at_most(threads.cores_each(n_jobs)) if is_lone else nullcontext():
+                while batch := schedule.take():
+                    for task in batch:
+                        show([task])
+                        for outcome in run_task(task, by_number, self.scoring, cache):
+                            schedule.record(outcome)
+            return
+
+        token = uuid.uuid4().hex
+        run = partial(
+            run_batch, folds=by_number, scoring=self.scoring, token=token, n_costly=n_costly
         )
-        found = dispatcher.run()
-        # A lone fit has a worker's limit on threads, since some results depend on their number.
-        with closing(found), at_most(self.pool.cores) if is_lone else nullcontext():
-            for outcome in found:
-                if outcome.index in stand_ins:  # the model served has the user's parameters
-                    outcome = replace(outcome, fitted=None)
-                yield outcome
-
-    def _is_better_here(self, nodes: Sequence[Node]) -> bool:
-        """One shared fit cannot be spread, so starting and feeding a process would delay it."""
-        if not self.pool.is_loky or self.limits.timeout is not None or len(nodes) != 1:
-            return False
-        job, *others = nodes[0].jobs()
-        return job.rule is not None and not others
-
-    def _tasks(
-        self, wholes: list[Task], candidates: Sequence[Candidate], n_workers: int
-    ) -> list[Task]:
-        if self.limits.deadline < math.inf:
-            return for_a_budget(wholes, [candidate.index for candidate in candidates])
-        if self._is_watched:
-            return job_by_job(wholes)
-        return for_speed(wholes, n_workers)
+        if backend == "loky":
+            environment = threads.worker_environment(n_jobs)
+            run_in_processes(schedule, configured(run), n_jobs, environment, self.timeout, show)
+        elif backend == "dask":
+            run_on_dask(schedule, configured(run), n_jobs, partial(forget, token), show)
+        else:
+            streams = active_backend().supports_return_generator and self.deadline is None
+            with ExitStack() as stack:
+                stack.callback(forget, token)
+                wave = n_jobs if is_watched and not streams else None
+                run_on_parallel(schedule, configured(run), n_jobs, wave, show)
 
 
 def _no_estimate(estimator: Estimator) -> float:
     return 0.0
+
+
+def _show_nothing(running: Iterable[Task]) -> None:
+    pass

@@ -1,11 +1,12 @@
 """How many threads a fit gets."""
 
 import math
+import os
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
-from joblib import cpu_count, effective_n_jobs, parallel_config
+from joblib import ParallelBackendBase, cpu_count, effective_n_jobs, parallel_config
 from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from threadpoolctl import ThreadpoolController, threadpool_info
@@ -13,7 +14,8 @@ from threadpoolctl import ThreadpoolController, threadpool_info
 from .._inputs.candidates import Candidate
 from .._inputs.estimators import Estimator, descends_from, library, parts
 from .._plan.cost import is_forest
-from .tasks import Task
+from .._private import active_backend
+from .batches import Batch, own_cost
 
 _LIGHTGBM_ALIASES = {"num_threads", "num_thread", "nthread", "nthreads"}
 _NEARLY = 0.1  # of a core
@@ -22,25 +24,38 @@ _NEARLY = 0.1  # of a core
 _LARGE_FOREST_ROWS, _LARGE_FOREST_WEIGHT = 5000, 3
 
 
-class ThreadShares:
-    """A task with more than a core's share of the work gets threads, lest it end last and alone."""
+def with_threads(batches: list[Batch], n_cores: int, n_rows: int) -> list[Batch]:
+    """A batch with more than a core's share of the work gets threads, lest it end last."""
+    costs = []
+    for batch in batches:
+        seconds = own_cost(batch)
+        if n_rows >= _LARGE_FOREST_ROWS:
+            forests = sum(task.cost for task in batch if is_forest(task.recipe.classifier))
+            seconds += (_LARGE_FOREST_WEIGHT - 1) * forests
+        costs.append(seconds)
+    cores_a_second = n_cores / max(sum(costs), 1e-9)
+    threaded = []
+    for batch, seconds in zip(batches, costs, strict=True):
+        threads = math.ceil(seconds * cores_a_second - _NEARLY)
+        threaded.append(
+            [replace(task, threads=threads) for task in batch] if threads > 1 else batch
+        )
+    return threaded
 
-    def __init__(self, tasks: Sequence[Task], n_cores: int) -> None:
-        self._cores_a_second = n_cores / max(sum(map(_seconds, tasks)), 1e-9)
 
-    def of(self, task: Task) -> int:
-        return max(math.ceil(_seconds(task) * self._cores_a_second - _NEARLY), 1)
+def cores_each(n_workers: int) -> int:
+    """The cores that each of this many workers may use."""
+    return active_backend().inner_max_num_threads or max(cpu_count() // n_workers, 1)
 
 
-def _seconds(task: Task) -> float:
-    seconds = task.cost
-    if len(task.fold.train) < _LARGE_FOREST_ROWS:
-        return seconds
-    for node in task.nodes:
-        for job in node.jobs():
-            if is_forest(job.members[0].recipe.classifier):
-                seconds += (_LARGE_FOREST_WEIGHT - 1) * job.cost
-    return seconds
+def worker_environment(n_workers: int) -> dict[str, str]:
+    """The limits on a worker's native threads, as joblib sets them. A lone worker has ours."""
+    limit = active_backend().inner_max_num_threads
+    if n_workers == 1:
+        limit = limit or current_limit()
+    share = str(cores_each(n_workers))
+    names = ParallelBackendBase.MAX_NUM_THREADS_VARS
+    return {name: str(limit or os.environ.get(name, share)) for name in names}
 
 
 def current_limit() -> int:

@@ -1,181 +1,106 @@
-"""What a worker does: carry out part of a plan on one fold, and report on each candidate."""
+"""What runs in a worker, on any backend."""
 
-import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import cast
+import faulthandler
+import os
+import shutil
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from multiprocessing.connection import Connection
 
-from numpy.typing import ArrayLike
+import cloudpickle
+import joblib
 
-from .._inputs.estimators import Classifier, Estimator, Transformer
 from .._inputs.folds import Fold
-from .._model.recipe import fit_classifier
-from .._model.responses import NoShortcut, Responses
+from .._model.outcome import Outcome, merit
 from .._model.scoring import Scoring
-from .._model.stages import Stage, Transform
-from .._plan.rules import Rule, Shortcut, Workload
-from .._plan.tree import Job, Member, Node, Prefix, is_outer, members_of
-from .outcome import NOTHING_YET, Outcome, Standing, Status
-from .threads import spare_cores
+from .batches import Batch
+from .fitting import run_task
+from .shared_file import read_shared
+from .stage_cache import Announce, StageCache
+
+# By thread: the token of an evaluation, and its cache, which outlives one batch.
+_caches: dict[int, tuple[str, StageCache]] = {}
 
 
-@dataclass(frozen=True, eq=False)
-class Progress:
-    """A fold on its way down the plan: its rows after the stages so far, and what those fitted.
+def run_batch(
+    batch: Batch,
+    folds: Mapping[int, Fold],
+    scoring: Scoring,
+    token: str,
+    n_costly: int,
+    report: Callable[[list[Outcome]], None] | None = None,
+    announce: Announce = lambda depth, fold: None,
+) -> list[Outcome]:
+    """The outcomes, unless they go to `report` task by task. Few come with their model."""
+    thread = threading.get_ident()
+    if thread not in _caches or _caches[thread][0] != token:
+        _caches[thread] = token, StageCache(keeps_earlier=True, n_costly=n_costly)
+    found: list[Outcome] = []
+    best = None
+    for task in batch:
+        outcomes = run_task(task, folds, scoring, _caches[thread][1], announce)
+        for position, outcome in enumerate(outcomes):
+            if outcome.fitted is None:
+                continue
+            pickled = None
+            if best is None or merit(outcome.score, outcome.index) > best:
+                best = merit(outcome.score, outcome.index)
+                found = [replace(own, fitted=None) for own in found]
+                with suppress(Exception):  # should it win, it is fitted again where it is needed
+                    pickled = cloudpickle.dumps(outcome.fitted)
+            outcomes[position] = replace(outcome, fitted=pickled)
+        (report or found.extend)(outcomes)
+    return found
 
-    `raw` is the fold before any stage, kept only for scorers that take the whole model. The stages
-    took `elapsed` seconds, of which `seconds` is one candidate's share.
-    """
 
-    fold: Fold
-    raw: Fold | None = None
-    steps: tuple[Estimator | None, ...] = ()
-    seconds: float = 0.0
-    elapsed: float = 0.0
+def forget(token: str) -> None:
+    """Free the caches of an evaluation that is over."""
+    for thread, (own, _) in list(_caches.items()):
+        if own == token:
+            _caches.pop(thread, None)
 
 
-@dataclass(frozen=True)
-class Shared:
-    """A prefix without the work behind it: its stage, and the candidates that share it."""
+def serve(connection: Connection, initializer: bytes, idle_seconds: float) -> None:
+    """The life of a worker process, which runs one evaluation after another."""
+    if os.name == "posix":
+        os.setpgid(0, 0)  # so that whatever a candidate starts can be ended with this process
+        # A child that held the connection would hide our death.
+        os.set_inheritable(connection.fileno(), False)
+        os.register_at_fork(after_in_child=connection.close)
+    cloudpickle.loads(initializer)()
+    with suppress(EOFError, ConnectionError), joblib.parallel_config("threading", nesting_level=1):
+        while connection.poll(idle_seconds):
+            _evaluate(connection)
+            _caches.clear()
 
-    stage: Stage
-    indices: tuple[int, ...]
 
-    @classmethod
-    def of(cls, prefix: Prefix) -> Shared:
-        return cls(prefix.stage, tuple(member.index for member in members_of([prefix])))
+def _evaluate(connection: Connection) -> None:
+    """Runs batches until an empty one. Sends the outcomes, and each change of stage."""
+    shared, timeout, note_path = connection.recv()
+    announced = None
 
+    def send(message: object) -> None:
+        faulthandler.cancel_dump_traceback_later()
+        connection.send_bytes(cloudpickle.dumps(message))
 
-@dataclass
-class Worker:
-    """`threads` is how many cores it has. Only a model that beats `to_beat` is sent back."""
+    def announce(depth: int | None, fold: Fold) -> None:
+        nonlocal announced
+        if depth != announced:
+            send(depth)
+        announced = depth
+        if timeout is not None:  # this ends the process, even inside native code
+            seconds = max(timeout - fold.seconds, 1e-3)
+            faulthandler.dump_traceback_later(seconds, file=note, exit=True)
 
-    scoring: Scoring
-    threads: int = 1
-    to_beat: Standing = NOTHING_YET
-
-    def run_all(self, nodes: Sequence[Node], progress: Progress) -> Iterator[Outcome]:
-        for node in nodes:
-            if isinstance(node, Job):
-                yield from self._run_job(node, progress)
-            else:
-                yield from self._run_behind(node, progress)
-
-    def _run_behind(self, prefix: Prefix, progress: Progress) -> Iterator[Outcome]:
-        below = self.open(Shared.of(prefix), progress)
-        if isinstance(below, Progress):
-            yield from self.run_all(prefix.children, below)
-        else:
-            yield from below
-
-    def open(self, shared: Shared, progress: Progress) -> Progress | list[Outcome]:
-        """The fold after this stage, or a failure for every candidate behind it."""
-        fold, stage, indices = progress.fold, shared.stage, shared.indices
-        start = time.perf_counter()
+    with open(note_path, "w") as note:
         try:
-            step, train = stage.fit(fold.train)
-            validation = fold.validation
-            if isinstance(stage, Transform):
-                validation = stage.apply(cast(Transformer, step), validation)
-            elif train.is_kernel:
-                validation = replace(validation, columns=train.columns)
-        except Exception as error:
-            failed = Outcome.of_error(-1, fold.number, error, "failed")
-            failed = replace(failed, is_outer_failure=is_outer(stage))
-            return [replace(failed, index=index) for index in indices]
-        elapsed = time.perf_counter() - start
-        return Progress(
-            replace(fold, train=train, validation=validation),
-            (progress.raw or fold) if self.scoring.needs_model else None,
-            (*progress.steps, step),
-            progress.seconds + elapsed / len(indices),
-            progress.elapsed + elapsed,
-        )
-
-    def _run_job(self, job: Job, progress: Progress) -> Iterator[Outcome]:
-        """Ordinary fits cover whatever the rule leaves, and explain any error."""
-        served: dict[int, Outcome] = {}
-        rule_error = None
-        if job.rule is not None:
-            rule_error = self._run_rule(job.rule, job.members, progress, served)
-        for member in job.members:
-            if member.index in served:
-                yield served.pop(member.index)
-            else:
-                yield replace(self._fit_alone(member, progress), rule_error=rule_error)
-
-    def _run_rule(
-        self,
-        rule: Rule,
-        members: tuple[Member, ...],
-        progress: Progress,
-        served: dict[int, Outcome],
-    ) -> str | None:
-        """Add to `served` what the rule can give. Returns its error, if it broke."""
-        train, route = progress.fold.train, members[0].recipe.route
-        workload = Workload(
-            train.features,
-            cast(ArrayLike, train.y),
-            progress.fold.validation.features,
-            cast(ArrayLike | None, train.arguments(route).get("sample_weight")),
-            partial(fit_classifier, train=train, route=route),
-            self.threads,
-        )
-        classifiers = [cast(Classifier, member.recipe.classifier) for member in members]
-        error_summary = None
-        start = time.perf_counter()
-        try:
-            for position, shortcut in rule.fit(classifiers, workload):
-                outcome = self._take_shortcut(members[position], shortcut, progress)
-                if outcome is not None:
-                    served[outcome.index] = replace(outcome, shortcut=rule.name)
-        except Exception as error:
-            error_summary = f"{rule.name}: {type(error).__name__}: {error}"
-        fit_time = time.perf_counter() - start - sum(own.score_time for own in served.values())
-        for index, outcome in served.items():
-            served[index] = replace(outcome, fit_time=progress.seconds + fit_time / len(served))
-        return error_summary
-
-    def _take_shortcut(
-        self, member: Member, shortcut: Shortcut, progress: Progress
-    ) -> Outcome | None:
-        model = shortcut.like if shortcut.is_ordinary else None
-        features = progress.fold.validation.features if shortcut.is_ordinary else None
-        responses = Responses(shortcut.like, features, shortcut.outputs)
-        try:
-            outcome = self._score(member, model, responses, progress)
-        except NoShortcut:
-            return None
-        if outcome.report.failure is not None:
-            raise outcome.report.failure.error
-        return outcome
-
-    def _fit_alone(self, member: Member, progress: Progress) -> Outcome:
-        fold, recipe = progress.fold, member.recipe
-        start = time.perf_counter()
-        try:
-            with spare_cores([recipe.classifier], self.threads):
-                model = fit_classifier(recipe.classifier, fold.train, recipe.route)
-        except Exception as error:
-            outcome = Outcome.of_error(member.index, fold.number, error, "failed")
-            return replace(outcome, fit_time=time.perf_counter() - start)
-        fit_time = progress.seconds + time.perf_counter() - start
-        responses = Responses(model, fold.validation.features)
-        return replace(self._score(member, model, responses, progress), fit_time=fit_time)
-
-    def _score(
-        self, member: Member, model: Classifier | None, responses: Responses, progress: Progress
-    ) -> Outcome:
-        """`model` is the classifier's ordinary fit, if there is one."""
-        start = time.perf_counter()
-        fold = progress.raw or progress.fold
-        fitted = None if model is None else member.recipe.assemble(progress.steps, model)
-        report = self.scoring.report(responses, fold, fitted)
-        status: Status = "ok" if report.failure is None else "failed"
-        seconds = time.perf_counter() - start
-        outcome = Outcome(member.index, fold.number, status, report, score_time=seconds)
-        if status == "failed" or not fold.is_certified or outcome.standing < self.to_beat:
-            return outcome
-        self.to_beat = outcome.standing
-        return replace(outcome, fitted=fitted)
+            run = read_shared(shared)
+            while batch := connection.recv():
+                run(batch, report=send, announce=announce)
+        except EOFError, ConnectionError:  # the search was killed
+            shutil.rmtree(shared.parent, ignore_errors=True)
+            raise
+        except BaseException as error:  # say, a candidate whose class cannot be imported here
+            send(error)

@@ -6,59 +6,61 @@ from itertools import compress
 
 import numpy as np
 
-from .._certificate import Certificate, issue, p_values, score_bounds, weaker, withhold
+from .._certificate import (
+    Certificate,
+    issue,
+    p_values,
+    score_bounds,
+    weaker,
+    withhold,
+    without_comparison,
+)
 from .._inputs.estimators import Params
 from .._inputs.folds import Fold
 from .._metrics import ERROR, Holdout, Metric
 from .._model.scorers import Scorer
 from .._model.scoring import MISTAKES, Scoring
+from .._run.scoreboard import Scoreboard
 from ..bounds.arguments import Floats, Mask
 from ..bounds.stepwise import KEPT_SHARE, qualify
-from .scoreboard import Scoreboard
 
 type Observed = list[np.ndarray | None]
 
 _HAIR = 1e-12  # added to a target, so that a bound at the target is not printed just below it
 
 
-@dataclass(frozen=True)
-class Terms:
-    """The conditions under which a certificate is issued.
-
-    `n_settings` counts the settings of enclosing searches, which share `delta`. `flaw` says why no
-    bound can hold. The bounds must also hold without each set of validation rows in `copies`, of
-    which the first is the suspected copies.
-    """
-
-    delta: float
-    n_settings: int = 1
-    flaw: str | None = None
-    copies: Sequence[Mask] = ()
-
-
 @dataclass(frozen=True, eq=False)
 class Certifier:
     """Issues certificates about the certified `fold`.
 
-    `requirements` is the `require` option. Each of the `sequences` lists candidates from the
-    likeliest to meet it to the least.
+    Attributes
+    ----------
+    n_settings
+        The settings of enclosing searches, which share `delta`.
+    flaw
+        Why no bound can hold.
+    copies
+        Sets of validation rows without which the bounds must hold too, the suspected copies first.
+    requirements, sequences
+        The `require` option, and lists of candidates from the likeliest to meet it to the least.
     """
 
     fold: Fold
     scoring: Scoring
-    terms: Terms
+    delta: float
+    n_settings: int
+    flaw: str | None
+    copies: Sequence[Mask]
     requirements: Mapping[str, float]
-    sequences: Sequence[Sequence[int]] = ()
+    sequences: Sequence[Sequence[int]]
 
     def __post_init__(self) -> None:
         """A requirement that cannot be checked is an error before any fit."""
         for name in self.requirements:
             if self._scorer(name).metric is None:
                 raise ValueError(f"require names {name!r}, a scorer for which there is no bound.")
-            if self.terms.flaw:
-                raise ValueError(
-                    f"No candidate can be shown to meet require, because {self.terms.flaw}"
-                )
+            if self.flaw:
+                raise ValueError(f"No candidate can be shown to meet require, because {self.flaw}")
 
     def provisional(self, board: Scoreboard, pick: int) -> Certificate:
         """The picking scorer's certificate, with its contenders even if there is a flaw."""
@@ -66,27 +68,27 @@ class Certifier:
         if main.metric is not None:
             return self._issue(board, pick, main)
         name = main.name if board.picking_column() == main.column else board.picking_column()
-        return replace(self._issue(board, pick, None), unbounded_scorer=name)
+        return without_comparison(self._issue(board, pick, None), name)
 
-    def certify(self, board: Scoreboard, pick: int, n_splits: int, refitted: bool) -> Certificate:
+    def certify(self, board: Scoreboard, pick: int, refitted: bool) -> Certificate:
         main, *rest = self.scoring.scorers
         others = {}
         for scorer in rest:
             if scorer.metric is not None and board.observations(scorer.name)[pick] is not None:
                 others[scorer.name] = self._issue(board, pick, scorer)
-        is_accuracy = main.metric is not None and main.metric.kind == ERROR.kind
+        is_accuracy = main.metric is not None and main.metric.is_error_rate
         is_weighted = main.weights(self.fold)[0] is not None
         if "accuracy" not in others and (is_weighted or not is_accuracy):
             others["accuracy"] = self._issue(board, pick, None)
-        caveats: Params = {"n_splits": n_splits, "refitted": refitted}
+        caveats: Params = {"n_splits": board.n_folds, "refitted": refitted}
         certificate = replace(
             self.provisional(board, pick),
             others={name: replace(other, **caveats) for name, other in others.items()},
             requirements=tuple((name, float(goal)) for name, goal in self.requirements.items()),
             **caveats,
         )
-        if self.terms.flaw:
-            return withhold(certificate, self.terms.flaw)
+        if self.flaw:
+            return withhold(certificate, self.flaw)
         return certificate
 
     def qualified(self, board: Scoreboard) -> Mask:
@@ -94,8 +96,8 @@ class Certifier:
         qualified = np.ones(len(board.names), dtype=bool)
         if not self.requirements:
             return qualified
-        listed = np.array(board.statuses()) != "dropped"
-        delta = self.terms.delta / self.terms.n_settings
+        listed = _counted(board)
+        delta = self.delta / self.n_settings
         # To qualify wrongly, a candidate must pass the one test that it should fail. So several
         # requirements need no division of delta.
         worst = np.zeros(listed.sum())
@@ -107,6 +109,8 @@ class Certifier:
         sequences = [place[own][listed[own]] for own in map(list, self.sequences)]
         qualified[:] = False
         qualified[listed] = qualify(worst, delta, [own for own in sequences if own.size])
+        for repeat, first in board.repeats.items():
+            qualified[repeat] = qualified[first]
         return qualified
 
     def score_bounds(self, board: Scoreboard, name: str) -> Floats:
@@ -118,8 +122,7 @@ class Certifier:
 
     def _alpha(self, board: Scoreboard) -> float:
         """The level of a bound on a required score. The rest of delta shows who qualifies."""
-        n_candidates = len(board.names) - board.statuses().count("dropped")
-        return KEPT_SHARE * self.terms.delta / (self.terms.n_settings * n_candidates)
+        return KEPT_SHARE * self.delta / (self.n_settings * int(_counted(board).sum()))
 
     def _scorer(self, name: str) -> Scorer:
         for scorer in self.scoring.scorers:
@@ -141,8 +144,9 @@ class Certifier:
                 observed,
                 pick,
                 board.names,
-                self.terms.delta,
-                n_settings=self.terms.n_settings,
+                self.delta,
+                n_settings=self.n_settings,
+                repeats=board.repeats,
                 dropped=tuple(np.flatnonzero(statuses == "dropped").tolist()),
                 unfinished=tuple(np.flatnonzero(is_unfinished).tolist()),
             )
@@ -154,7 +158,7 @@ class Certifier:
             found.append(replace(certificate, weights_ignored=ignores_weights))
         weakest, *without_copies = found
         for certificate in without_copies:
-            weakest = weaker(weakest, certificate, int(self.terms.copies[0].sum()))
+            weakest = weaker(weakest, certificate, int(self.copies[0].sum()))
         return weakest
 
     def _has_unequal_weights(self) -> bool:
@@ -173,6 +177,13 @@ class Certifier:
             weights, cap = scorer.weights(self.fold)
         holdout = Holdout(rows.labels, self.scoring.classes, rows.groups, weights, cap)
         yield metric, holdout, observed
-        for set_aside in self.terms.copies:
+        for set_aside in self.copies:
             kept = [None if own is None else own[~set_aside] for own in observed]
             yield metric, holdout.subset(~set_aside), kept
+
+
+def _counted(board: Scoreboard) -> Mask:
+    """The candidates that share delta."""
+    counted = np.array(board.statuses()) != "dropped"
+    counted[list(board.repeats)] = False
+    return counted

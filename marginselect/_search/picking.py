@@ -1,68 +1,94 @@
 """Which candidate wins, and its ordinary fit."""
 
 import warnings
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from numbers import Integral
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .._inputs.estimators import Params
+from .._inputs.estimators import Params, may_alter_input
+from .._metrics import BALANCED_ERROR, Holdout
+from .._model.outcome import Outcome
 from .._model.recipe import Fitted
-from .._model.scoring import Observations, responses_of
-from .._run.outcome import Outcome, Status
+from .._model.scoring import MISTAKES, responses_of
+from .._run.scoreboard import Scoreboard
 from ..bounds.arguments import Mask
 from .certifier import Certifier
+from .failures import nothing_to_pick
 from .problem import Problem
 from .results import results_table
-from .scoreboard import Scoreboard
 
 type Selection = str | Callable[[Params], int]
 
 _ROUNDING = 1e-9  # threads may add up a forest's probabilities in another order
 
 
-@dataclass(frozen=True)
-class Pick:
-    """The winner, as an ordinary fit on the certified fold's training rows."""
-
-    index: int
-    fitted: Fitted
+class StaleCheckpoint(Exception):
+    """A fresh fit disagrees with what the checkpoint held, so none of that can be trusted."""
 
 
 def check_selection(selection: Selection, problem: Problem) -> None:
     scorer = problem.scoring.scorers[0]
-    if selection == "simplest" and scorer.metric is None:
+    if selection == "simplest" and not (scorer.metric and scorer.metric.compares):
         raise ValueError(
             f"selection='simplest' needs contenders, and there is no bound for the scorer "
             f"{scorer.name} that could name them. Use selection='best', or another scorer."
         )
 
 
-def pick(problem: Problem, board: Scoreboard, selection: Selection, certifier: Certifier) -> Pick:
+def pick(
+    problem: Problem, board: Scoreboard, selection: Selection, certifier: Certifier
+) -> tuple[int, Fitted]:
     """Choose, fit the choice ordinarily, and put what that fit really does on the board.
 
     If that leaves the choice failed or short of a requirement, choose again.
     """
     while True:
         index = _choose(problem, board, selection, certifier)
+        index = board.repeats.get(index, index)
         outcome = _ordinary_outcome(problem, board, index)
         board.add(replace(outcome, fitted=None))
         may_win = board.eligible()[index] and certifier.qualified(board)[index]
-        if outcome.fitted is not None and may_win:
-            return Pick(index, outcome.fitted)
+        if isinstance(outcome.fitted, Fitted) and may_win:
+            for witness in _witnesses(problem, board, index):
+                _ordinary_outcome(problem, board, witness)
+            return index, outcome.fitted
+
+
+def _witnesses(problem: Problem, board: Scoreboard, pick: int) -> list[int]:
+    """Whom else to fit again, since no hash sees every edit to the user's code.
+
+    That is the best of each family that runs such code and has outcomes from a checkpoint.
+    """
+    best: dict[str, int] = {}
+    loaded = [
+        own.index for own in problem.candidates if board.certified(own.index).is_from_checkpoint
+    ]
+    if board.certified(pick).is_from_checkpoint:
+        best[problem.candidates[pick].family] = pick
+    for index in sorted(loaded, key=lambda index: -board.certified(index).score):
+        candidate = problem.candidates[index]
+        if candidate.family in best or board.certified(index).status != "ok":
+            continue
+        steps = [stage.step for stage in problem.cookbook.outer]
+        if not best or any(map(may_alter_input, [candidate.estimator, *steps])):
+            best[candidate.family] = index
+    return [index for index in best.values() if index != pick]
 
 
 def _choose(problem: Problem, board: Scoreboard, selection: Selection, certifier: Certifier) -> int:
     """Any rule keeps the bounds, so rules see the contenders even when those are withheld."""
     eligible = board.eligible()
     if not eligible.any():
-        raise board.nothing_to_pick(problem.missing_classes_hint())
+        raise nothing_to_pick(board, problem.missing_classes_hint())
     allowed = eligible & certifier.qualified(board)
     if not allowed.any():
         raise ValueError(_none_qualifies(board, certifier, eligible))
     ranks = board.ranks(board.picking_column())
-    best = int(np.argmin(np.where(allowed, ranks, len(ranks) + 1)))
+    tied = np.flatnonzero(allowed & (ranks == ranks[allowed].min())).tolist()
+    best = _break_tie(tied, board, certifier) if certifier.requirements else tied[0]
     if selection == "best":
         return best
     provisional = certifier.provisional(board, best)
@@ -79,6 +105,27 @@ def _choose(problem: Problem, board: Scoreboard, selection: Selection, certifier
         lack = "does not provably meet require" if eligible[index] else "has no score"
         raise ValueError(f"The callable chose {board.names[index]!r}, which {lack}.")
     return int(index)
+
+
+def _break_tie(tied: list[int], board: Scoreboard, certifier: Certifier) -> int:
+    """All thresholds of one model tie on AUC, and their order in the list should not matter.
+
+    The other scorers that are not required decide, then balanced accuracy, and then the likeliest
+    to meet the requirements.
+    """
+    scoring, rows = certifier.scoring, certifier.fold.validation
+    tables = []
+    for scorer in scoring.scorers[1:]:
+        if scorer.name not in certifier.requirements:
+            tables.append(np.nan_to_num(board.means(scorer.column), nan=-np.inf))
+    holdout, mistakes = Holdout(rows.labels, scoring.classes), board.observations(MISTAKES)
+    boldness = {index: place for own in certifier.sequences for place, index in enumerate(own)}
+
+    def preference(index: int) -> tuple[float, ...]:
+        balanced = BALANCED_ERROR.score(np.asarray(mistakes[index]), holdout)
+        return *(table[index] for table in tables), balanced, -boldness.get(index, 0)
+
+    return max((index for index in tied if index not in board.repeats), key=preference)
 
 
 def _none_qualifies(board: Scoreboard, certifier: Certifier, eligible: Mask) -> str:
@@ -98,31 +145,39 @@ def _none_qualifies(board: Scoreboard, certifier: Certifier, eligible: Mask) -> 
 
 def _ordinary_outcome(problem: Problem, board: Scoreboard, index: int) -> Outcome:
     """The candidate's outcome as its served model gives it, and not as a worker reported it."""
-    fold, reported = problem.folds.certified, board.certified(index)
+    fold, reported = problem.folds[-1], board.certified(index)
     fitted = board.release_model(index)
     try:
-        if fitted is None:
-            fitted = problem.fit(index, fold.train)
+        fitted = fitted or problem.fit(index, fold.train)
         responses = responses_of(fitted, fold.validation)
         observations = problem.scoring.observations(responses, fold.validation)
     except Exception as error:
-        return Outcome.of_error(index, fold.number, error, "failed")
-    if _agree(observations, reported.report.observations):
-        report = replace(reported.report, observations=observations)
-        return replace(reported, report=report, fitted=fitted)
-    if reported.shortcut is not None:
+        fresh = Outcome.of_error(index, fold.number, error)
+    else:
+        if not reported.is_from_checkpoint and _agree(observations, reported.observations):
+            return replace(reported, observations=observations, fitted=fitted)
+        fresh = problem.scoring.outcome(index, responses, fold, fitted)
+
+    if reported.is_from_checkpoint:
+        if _agree(fresh.observations, reported.observations) and _agree(
+            fresh.scores, reported.scores
+        ):
+            return replace(reported, observations=fresh.observations, fitted=fitted)
+        raise StaleCheckpoint(
+            f"A fresh fit of {board.names[index]!r} does not score as the checkpoint says, so "
+            "something that it reads has changed, or it is not seeded. The search starts again."
+        )
+    if reported.shortcut is not None and fresh.failure is None:
         message = (
             f"The ordinary fit of {board.names[index]!r} does not predict as its shortcut "
             f"({reported.shortcut}) did. The ordinary fit is the one served, scored and certified. "
             "To pick among ordinary fits only, pass share_work=False."
         )
-        warnings.warn(message, RuntimeWarning, stacklevel=6)
-    report = problem.scoring.report(responses, fold, fitted)
-    status: Status = "ok" if report.failure is None else "failed"
-    return replace(reported, status=status, report=report, shortcut=None, fitted=fitted)
+        warnings.warn(message, RuntimeWarning, stacklevel=5)
+    return replace(fresh, fit_time=reported.fit_time)
 
 
-def _agree(first: Observations, second: Observations) -> bool:
+def _agree(first: Mapping[str, ArrayLike], second: Mapping[str, ArrayLike]) -> bool:
     if first.keys() != second.keys():
         return False
-    return all(np.allclose(first[key], second[key], _ROUNDING, _ROUNDING) for key in first)
+    return all(np.allclose(first[key], second[key], _ROUNDING, _ROUNDING, True) for key in first)

@@ -10,10 +10,11 @@ from sklearn.frozen import FrozenEstimator
 from .._inputs.candidates import Candidate, takes_kernel
 from .._inputs.data import Data, check_metadata, feature_attributes
 from .._inputs.estimators import Estimator, Features, Params
-from .._inputs.folds import Folds, make_folds
+from .._inputs.folds import Fold, make_folds
 from .._inputs.rows import Metadata, Rows
 from .._inputs.seeding import seed_parts
 from .._labels import Labels
+from .._model.absent_classes import ranks_classes
 from .._model.recipe import Cookbook, Fitted
 from .._model.routing import (
     check_held_features,
@@ -34,7 +35,7 @@ class Problem:
 
     candidates: Sequence[Candidate]
     data: Data
-    folds: Folds
+    folds: Sequence[Fold]
     listed: Sequence[Scorer]
     scoring: Scoring
     cookbook: Cookbook
@@ -77,7 +78,11 @@ class Problem:
         rows = replace(self.data.rows, source=X, is_kernel=is_kernel)
         data = replace(self.data, rows=rows, feature_attributes=feature_attributes(X))
         cookbook = replace(self.cookbook, outer=())
-        return replace(self, data=data, folds=self.folds.over(rows), cookbook=cookbook)
+        folds = []
+        for fold in self.folds:
+            train, validation = rows.split(fold.train.indices, fold.validation.indices)
+            folds.append(replace(fold, train=train, validation=validation))
+        return replace(self, data=data, folds=folds, cookbook=cookbook)
 
 
 def pose(
@@ -101,19 +106,19 @@ def pose(
     if options["refit"]:
         data.check_refit(metadata)
     split_params = _split_params(options["cv"], metadata)
-    folds = make_folds(
-        data, options["cv"], options["validation_size"], options["random_state"], split_params
-    )
-
-    has_others = _know_other_classes(candidates, data.classes)
-    scorers = [with_metric(own, folds.certified, data.classes, has_others) for own in scorers]
     refit = options["refit"] if isinstance(options["refit"], str) else None
+    picker = next((own for own in scorers if own.name == refit), scorers[0])
+    splitting = options["cv"], options["validation_size"], options["random_state"]
+    folds = make_folds(data, *splitting, split_params, ranks_classes(picker.function))
+    has_others = _know_other_classes(candidates, data.classes)
+    scorers = [with_metric(own, folds[-1], data.classes, has_others) for own in scorers]
     scoring = Scoring(
         tuple(picking_first(scorers, refit)),
         data.classes,
         refit,
         on_training=options["return_train_score"],
         is_strict=options["error_score"] == "raise",
+        keeps_outputs=bool(options["refit"]) and len(folds) > 1,
     )
     cookbook = Cookbook(data.rows.shared, seed, outer)
     return Problem(candidates, data, folds, scorers, scoring, cookbook, options["n_jobs"])

@@ -5,14 +5,14 @@ import numpy as np
 from .._certificate import Certificate
 from .._inputs.estimators import Params
 from .._model.scorers import ONLY_COLUMN
-from ..bounds.arguments import Floats
+from .._run.scoreboard import Scoreboard
+from ..bounds.arguments import Floats, Mask
 from .problem import Problem
-from .scoreboard import Scoreboard
 
 
 def result_attributes(problem: Problem, board: Scoreboard, certificate: Certificate) -> Params:
     """The selector's fitted attributes that describe the search and the pick."""
-    index, fold = certificate.best_index, problem.folds.certified
+    index, fold = certificate.best_index, problem.folds[-1]
     table = results_table(problem, board, certificate)
     scorers = {scorer.column: scorer.function for scorer in problem.listed}
     return {
@@ -50,10 +50,11 @@ def results_table(problem: Problem, board: Scoreboard, certificate: Certificate)
     if columns == [ONLY_COLUMN]:
         columns = board.columns()
     for column in columns:
-        table |= _score_columns(f"test_{column}", board.scores(column))
+        table |= _score_columns(f"test_{column}", board.scores(column), board.counted_folds(column))
         table[f"rank_test_{column}"] = board.ranks(column)
         if problem.scoring.on_training:
-            table |= _score_columns(f"train_{column}", board.scores(column, on_training=True))
+            scores = board.scores(column, on_training=True)
+            table |= _score_columns(f"train_{column}", scores, np.ones(board.n_folds, dtype=bool))
 
     indices = range(len(params))
     table["validation_error"] = np.array(certificate.errors)
@@ -64,9 +65,9 @@ def results_table(problem: Problem, board: Scoreboard, certificate: Certificate)
     return table
 
 
-def _score_columns(name: str, scores: Floats) -> Params:
+def _score_columns(name: str, scores: Floats, counted: Mask) -> Params:
     splits = {f"split{number}_{name}": own.copy() for number, own in enumerate(scores.T)}
-    return splits | _mean_and_std(name, scores)
+    return splits | _mean_and_std(name, scores.compress(counted, axis=1))
 
 
 def _mean_and_std(name: str, values: Floats) -> Params:

@@ -1,66 +1,92 @@
 """One search, from a problem to a certified pick."""
 
-from collections.abc import Sequence
-from contextlib import closing
-from dataclasses import dataclass
+import math
+import time
+import warnings
 
 from .._certificate import Certificate
+from .._inputs.candidates import repeats_among
 from .._inputs.estimators import Params
 from .._model.recipe import Fitted
-from .._run.checkpoint import check_repeatable
-from .._run.dispatch import Limits
+from .._run.checkpoint import Checkpoint, check_repeatable
 from .._run.evaluate import Evaluate
-from .._run.pools import open_pool
+from .._run.scoreboard import Scoreboard
+from .._validity.enclosure import Enclosure
+from .._validity.review import copy_ids, find_flaw, set_aside
+from .._validity.vc import with_vc_bound
 from ..bounds.arguments import Mask
-from .certifier import Certifier, Terms
-from .picking import pick
+from .certifier import Certifier
+from .picking import StaleCheckpoint, pick
 from .problem import Problem
 from .race import race
-from .scoreboard import Scoreboard
 from .sequences import threshold_sequences
-from .strategies import Setting, Strategy, exhaustive
-
-
-@dataclass(frozen=True)
-class SearchResult:
-    """The winner is at `index`, and `fitted` is its ordinary fit on the certified fold."""
-
-    board: Scoreboard
-    index: int
-    fitted: Fitted
-    certificate: Certificate
 
 
 def search(
-    problem: Problem, options: Params, n_settings: int, flaw: str | None, copies: Sequence[Mask]
-) -> SearchResult:
-    """`options` are the selector's parameters."""
-    terms = Terms(float(options["delta"]), n_settings, flaw, copies)
+    problem: Problem, options: Params, enclosure: Enclosure
+) -> tuple[Scoreboard, Fitted, Certificate]:
+    """The outcomes, the pick's ordinary fit on the certified fold, and its certificate.
+
+    `options` are the selector's parameters.
+    """
+    candidates, data, fold = problem.candidates, problem.data, problem.folds[-1]
+    flaw = enclosure.flaw or find_flaw(candidates, data, [fold], options["cv"]) or fold.flaw
+    copies: list[Mask] = []
+    if flaw is None:
+        ids, flaw = copy_ids(candidates, data, has_outer_steps=bool(enclosure.steps))
+    if flaw is None:
+        copies, flaw = set_aside(ids, data, fold)
+
     required = options["require"] or {}
-    sequences = list(threshold_sequences(problem, required))
-    certifier = Certifier(problem.folds.certified, problem.scoring, terms, required, sequences)
     selection = options["refit"] if callable(options["refit"]) else options["selection"]
+    repeats = repeats_among(problem.candidates)
+    unique = [candidate for candidate in problem.candidates if candidate.index not in repeats]
+    certifier = Certifier(
+        fold,
+        problem.scoring,
+        float(options["delta"]),
+        enclosure.n_settings,
+        flaw,
+        copies,
+        required,
+        list(threshold_sequences(problem, unique, required)),
+    )
+    evaluate = _evaluator(problem, options)
+    names = [candidate.name for candidate in problem.candidates]
+    while True:
+        board = Scoreboard(names, problem.folds, problem.scoring, options["error_score"], repeats)
+        if options["race"]:
+            race(unique, problem.folds, board, evaluate, required, picks_best=selection == "best")
+        else:
+            evaluate(unique, problem.folds, board)
+        try:
+            index, fitted = pick(problem, board, selection, certifier)
+            break
+        except StaleCheckpoint as stale:
+            assert evaluate.checkpoint is not None
+            evaluate.checkpoint.discard()
+            warnings.warn(str(stale), RuntimeWarning, stacklevel=3)
+    certificate = certifier.certify(board, index, bool(options["refit"]))
+    return board, fitted, with_vc_bound(certificate, fitted, data, fold.train, enclosure.steps)
+
+
+def _evaluator(problem: Problem, options: Params) -> Evaluate:
+    deadline = timeout = checkpoint = None
+    if options["max_time"] not in (None, math.inf):
+        deadline = time.monotonic() + options["max_time"]
+    if options["timeout"] != math.inf:
+        timeout = options["timeout"]
     if options["checkpoint"] is not None:
         check_repeatable(options["random_state"], options["cv"])
-    strategy: Strategy = race if options["race"] else exhaustive
-    setting = Setting(problem.cookbook.seed, required, selection == "best")
-    names = [candidate.name for candidate in problem.candidates]
-    board = Scoreboard(names, problem.folds, problem.scoring, options["error_score"])
-    timeout = options["timeout"]
-    with closing(open_pool(options["n_jobs"], must_end_workers=timeout is not None)) as pool:
-        evaluate = Evaluate(
-            problem.cookbook,
-            problem.scoring,
-            problem.data.feature_attributes.get("n_features_in_", 100),
-            options["share_work"],
-            pool,
-            Limits.from_now(options["max_time"], timeout),
-            options["checkpoint"],
-            shows_progress=options["verbose"] > 0,
-        )
-        with closing(strategy(problem.candidates, problem.folds, evaluate, setting)) as found:
-            for outcome in found:
-                board.add(outcome)
-    winner = pick(problem, board, selection, certifier)
-    certificate = certifier.certify(board, winner.index, len(problem.folds), bool(options["refit"]))
-    return SearchResult(board, winner.index, winner.fitted, certificate)
+        checkpoint = Checkpoint(options["checkpoint"], timeout)
+    return Evaluate(
+        problem.cookbook,
+        problem.scoring,
+        problem.data.feature_attributes.get("n_features_in_", 100),
+        options["share_work"],
+        options["n_jobs"],
+        deadline,
+        timeout,
+        checkpoint,
+        shows_progress=options["verbose"] > 0,
+    )

@@ -1,38 +1,39 @@
 """Candidates whose order is known before any row is seen: one model at several thresholds."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from numbers import Real
 
+from .._inputs.candidates import Candidate
 from .._inputs.estimators import Estimator
 from .._plan.rules.thresholds import THRESHOLDS
-from .._plan.tree import Member, plan
+from .._plan.tasks import plan
 from .problem import Problem
 
 
-def threshold_sequences(problem: Problem, required: Collection[str]) -> Iterator[list[int]]:
+def threshold_sequences(
+    problem: Problem, candidates: Sequence[Candidate], required: Collection[str]
+) -> Iterator[list[int]]:
     """For each such model, its candidates from the likeliest to meet `required` to the least.
 
     A wrong order would only lose power. Without a trend common to all `required`, there is none.
     """
     if not required:
         return
-    members = []
-    for candidate in problem.candidates:
+    recipes = {}
+    for candidate in candidates:
         if candidate.error is None:
-            recipe = problem.cookbook.recipe(candidate, step_by_step=True)
-            members.append(Member(candidate.index, recipe))
-    for node in plan(members, lambda _: 0.0, use_rules=True):
-        for job in node.jobs():
-            if job.rule is not THRESHOLDS:
-                continue
-            trend = _common_trend(problem, required, job.members[0].recipe.classifier)
-            risks = {}
-            for member in job.members:
-                threshold = member.recipe.classifier.get_params(deep=False)["threshold"]
-                if trend and isinstance(threshold, Real):
-                    risks[member.index] = -trend * float(threshold)
-            if risks:
-                yield sorted(risks, key=risks.__getitem__)
+            recipes[candidate.index] = problem.cookbook.recipe(candidate, step_by_step=True)
+    for task in plan(recipes, lambda _: 0.0, use_rules=True):
+        if task.rule is not THRESHOLDS:
+            continue
+        trend = _common_trend(problem, required, task.recipe.classifier)
+        risks = {}
+        for index, recipe in task.recipes.items():
+            threshold = recipe.classifier.get_params(deep=False)["threshold"]
+            if trend and isinstance(threshold, Real):
+                risks[index] = -trend * float(threshold)
+        if risks:
+            yield sorted(risks, key=risks.__getitem__)
 
 
 def _common_trend(problem: Problem, required: Collection[str], classifier: Estimator) -> int:

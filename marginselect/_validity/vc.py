@@ -26,7 +26,8 @@ def with_vc_bound(
     bound = math.inf
     if obstacle is None:
         # A race reads the training rows, so here the candidates that it dropped count too.
-        delta = certificate.delta / (len(certificate.names) * certificate.n_settings)
+        n_candidates = len(certificate.names) - len(certificate.repeats)
+        delta = certificate.delta / (n_candidates * certificate.n_settings)
         error = error_rate(fitted, train, data.classes)
         bound = vc_bound(error, len(train), dimension, delta=delta)
     return replace(certificate, vc_bound=bound, vc_dimension=dimension, vc_obstacle=obstacle)

@@ -37,11 +37,11 @@ def test_training_grows_until_it_holds_two_classes(groups):
     y = np.array([0] * 19 + [1])
     data, sizes = check_data(y[:, None], y, None, None, groups), set()
     for seed in range(100):
-        folds = random_fold(data.rows, 0.5, seed)
-        train, validation = folds.certified.train.indices, folds.certified.validation.indices
+        fold = random_fold(data.rows, 0.5, seed)
+        train, validation = fold.train.indices, fold.validation.indices
         assert set(y[train]) == {0, 1}
         assert sorted([*train, *validation]) == list(range(20))
-        assert folds.flaw or len(train) == 10 or 19 in train[:1] or groups is not None
+        assert fold.flaw or len(train) == 10 or 19 in train[:1] or groups is not None
         sizes.add(len(validation))
     assert max(sizes) == 10
     assert 0 < min(sizes) < 3

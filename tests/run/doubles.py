@@ -1,10 +1,14 @@
 """Candidates that take their time, die, or leave a trace of every fit in any process."""
 
 import ctypes
+import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 import time
 import uuid
+import warnings
 from pathlib import Path
 
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -17,6 +21,15 @@ def misbehave(how, folder=None):
         time.sleep(600)
     elif how == "hold the GIL":
         ctypes.PyDLL(None).sleep(600)
+    elif how in ("child, then sleep", "child, then exit"):
+        child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
+        (Path(folder) / f"child {child.pid}").touch()
+        misbehave(how.split()[-1])
+    elif how in ("fork pool, then sleep", "fork pool, then exit"):
+        with warnings.catch_warnings(action="ignore"):  # of forking with threads
+            pool = multiprocessing.get_context("fork").Pool(1)
+        (Path(folder) / f"child {pool.apply(os.getpid)}").touch()
+        misbehave(how.split()[-1])
     elif how == "exit":
         os._exit(3)
     elif how in ("exit once", "interrupt once") and not (Path(folder) / "done").exists():

@@ -9,7 +9,6 @@ from scipy.stats import norm
 from sklearn.exceptions import FitFailedWarning
 from sklearn.preprocessing import StandardScaler
 
-from marginselect._run import dispatch
 from tests.run.doubles import Traced, fits
 from tests.support import Threshold, Troublemaker, misses_too_often, select
 
@@ -18,7 +17,8 @@ CLOCK = SimpleNamespace(now=0.0, monotonic=lambda: CLOCK.now)
 
 @pytest.fixture
 def clock(monkeypatch):
-    monkeypatch.setattr(dispatch, "time", CLOCK)
+    for module in "_search.search", "_run.evaluate", "_run.schedule":
+        monkeypatch.setattr(f"marginselect.{module}.time", CLOCK)
 
 
 class TakesASecond(Threshold):
@@ -107,11 +107,8 @@ def test_bounds_hold_when_the_validation_rows_decide_who_finishes(clock):
     assert not misses_too_often(misses, delta)
 
 
-def test_the_order_of_a_strategy_stands(binary, clock, monkeypatch):
-    def backwards(candidates, folds, evaluate, setting):
-        yield from evaluate(candidates[::-1], folds)
-
-    monkeypatch.setattr("marginselect._selector.exhaustive", backwards)
-    candidates = [("a", TakesASecond()), ("b", AlsoTakesASecond())]
-    selector = select(candidates, {"a__column": range(3), "b__column": range(3)}, max_time=2)
-    assert finished(selector.fit(*binary)) == [4, 5]
+@pytest.mark.parametrize("option", ["max_time", "timeout"])
+def test_an_infinite_time_is_no_limit(binary, option):
+    assert (
+        select(**{option: np.inf}).fit(*binary).certificate_ == select().fit(*binary).certificate_
+    )

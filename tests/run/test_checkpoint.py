@@ -1,7 +1,9 @@
+import shutil
 import subprocess
 import sys
-import threading
+import warnings
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import pandas as pd
@@ -18,11 +20,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from marginselect._run import digest as digest_module
-from marginselect._run.digest import digest
+from marginselect._run.digest import Digests
 from tests.run.doubles import Traced, fits
-from tests.support import select
+from tests.support import Threshold, select
 
 THRESHOLDS = [0.0, 0.1, 0.2, 0.3]
+
+
+def digest(value):
+    return Digests().of(value)
 
 
 @pytest.fixture
@@ -47,7 +53,7 @@ from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.preprocessing import FunctionTransformer
 from tests.run.doubles import Traced
-from tests.support import select
+from tests.support import Threshold, select
 
 class Mine(Traced):
     def predict(self, X):
@@ -85,7 +91,7 @@ def test_after_ctrl_c_a_new_process_goes_on_to_the_unbroken_result(tmp_path):
     assert [threshold for threshold, _ in fits(tmp_path)] == [1, 2, 9]
     resumed = subprocess.run(command, **options)
     assert resumed.returncode == 0, resumed.stderr
-    assert [threshold for threshold, _ in fits(tmp_path)] == [1, 2, 9, 9]
+    assert [threshold for threshold, _ in fits(tmp_path)] == [1, 1, 2, 9, 9]
 
 
 def test_a_finished_search_fits_only_its_pick_again(binary, selector, tmp_path):
@@ -163,10 +169,10 @@ def test_nothing_is_reused_under_another_version(binary, selector, tmp_path, mon
 
 def test_other_weights_give_their_own_result(binary, tmp_path):
     X, y = binary
-    saved = select(LogisticRegression(), {"C": [0.1, 1]}, checkpoint=tmp_path)
+    saved = select(LogisticRegression(), {"tol": [1e-4, 1e-1]}, checkpoint=tmp_path)
     saved.fit(X, y, sample_weight=1 + y)
     saved.fit(X, y, sample_weight=2 - y)
-    plain = select(LogisticRegression(), {"C": [0.1, 1]}).fit(X, y, sample_weight=2 - y)
+    plain = select(LogisticRegression(), {"tol": [1e-4, 1e-1]}).fit(X, y, sample_weight=2 - y)
     assert untimed(saved).equals(untimed(plain))
 
 
@@ -195,15 +201,152 @@ def test_a_call_that_cannot_be_repeated_is_refused(binary, selector, tmp_path, o
 
 
 def test_what_cannot_be_hashed_is_refused(binary, selector):
-    class Locked:
+    class Reading:
         def __init__(self):
-            self.lock = threading.Lock()
+            self.rows = (row for row in range(3))
 
         def __call__(self, model, X, y):
             return 0.0
 
     with pytest.raises(TypeError, match="checkpoint needs .* pickled"):
-        selector.set_params(scoring=Locked()).fit(*binary)
+        selector.set_params(scoring=Reading()).fit(*binary)
+
+
+class ReadsAFile(Threshold):
+    """Reads its column from a file, which no hash can see."""
+
+    def __init__(self, path, column=0):
+        super().__init__(column, 0.0)
+        self.path = path
+
+    def predict(self, X):
+        column = (self.column + int(Path(self.path).read_text())) % X.shape[1]
+        return (X[:, column] > 0).astype(int)
+
+
+@pytest.mark.parametrize("edited", ["the pick", "a loser"])
+def test_an_edit_that_the_hash_misses_starts_the_search_again(binary, tmp_path, edited):
+    y = binary[1]
+    X = np.column_stack([y, binary[0][:, :2], y ^ (np.arange(400) % 5 == 0)])
+    path = tmp_path / "shift"
+    path.write_text("0")
+    grid = {"file__column": [0, 1] if edited == "the pick" else [1, 2]}
+    selector = select([("plain", Threshold(3)), ("file", ReadsAFile(path))], grid)
+    selector.set_params(checkpoint=tmp_path / "saved").fit(X, y)
+    path.write_text("3")
+    with pytest.warns(RuntimeWarning, match="does not score as the checkpoint says"):
+        resumed = untimed(selector.fit(X, y)), selector.certificate_
+    with warnings.catch_warnings(action="error"):  # the new entries are right
+        assert selector.fit(X, y).certificate_ == resumed[1]
+    assert resumed[0].equals(untimed(selector.set_params(checkpoint=None).fit(X, y)))
+    assert resumed[1] == selector.certificate_
+    assert selector.best_score_ == 1
+
+
+class Shifted(Threshold):
+    def fit(self, X, y, up=0):
+        self.shift_ = up
+        return super().fit(X, y)
+
+    def predict(self, X):
+        return super().predict(X + self.shift_)
+
+
+def test_nothing_is_reused_when_a_fit_parameter_goes_elsewhere(binary, tmp_path):
+    selector = select([("a", Shifted()), ("b", Shifted(1))], checkpoint=tmp_path)
+    selector.fit(*binary, a__up=9)
+    swapped = select([("b", Shifted()), ("a", Shifted(1))], checkpoint=tmp_path)
+    with warnings.catch_warnings(action="error"):
+        resumed = untimed(swapped.fit(*binary, a__up=9))
+    assert resumed.equals(untimed(swapped.set_params(checkpoint=None).fit(*binary, a__up=9)))
+
+
+class Wrecks(Threshold):
+    def __init__(self, folder, leaves_a_file, column=0):
+        super().__init__(column)
+        self.folder = folder
+        self.leaves_a_file = leaves_a_file
+
+    def fit(self, X, y):
+        shutil.rmtree(self.folder, ignore_errors=True)
+        if self.leaves_a_file:
+            Path(self.folder).touch()
+        return super().fit(X, y)
+
+
+def test_a_folder_that_goes_or_cannot_be_written_does_not_end_the_search(binary, tmp_path):
+    folder, grid = tmp_path / "saved", {"column": range(3)}
+    expected = select(Threshold(), grid).fit(*binary).best_score_
+    assert (
+        select(Wrecks(folder, False), grid, checkpoint=folder).fit(*binary).best_score_ == expected
+    )
+    with pytest.warns(RuntimeWarning, match="cannot be written") as caught:
+        selector = select(Wrecks(folder, True), grid, checkpoint=folder).fit(*binary)
+    assert (selector.best_score_, len(caught)) == (expected, 1)
+
+
+class CountsReads:
+    reads = 0
+
+    def __getstate__(self):
+        CountsReads.reads += 1
+        return {}
+
+
+def test_what_a_step_reads_is_hashed_once_a_search(binary, tmp_path):
+    namespace = {"__name__": "__main__", "VECTORS": {"word": CountsReads()}}
+    exec("embed = lambda X: X * len(VECTORS)", namespace)
+    step = FunctionTransformer(namespace["embed"])
+    before = CountsReads.reads
+    select(Threshold(), {"column": range(8)}, preprocessor=step, checkpoint=tmp_path).fit(*binary)
+    assert CountsReads.reads == before + 1
+
+
+READERS = {
+    "module.function": "import mymodule\nvalue = lambda: mymodule.f()",
+    "module as a parameter": "import mymodule\nvalue = dict(module=mymodule)",
+    "module handed on": "import mymodule\nvalue = lambda: vars(mymodule)",
+    "lazy import": "lazy import mymodule\nvalue = lambda: mymodule.f()",
+    "lazy name": "lazy from mymodule import f\nvalue = lambda: f()",
+    "import inside": "def value():\n    from mymodule import f\n    return f()",
+    "beside a lock": "import mymodule, threading\nD = [threading.Lock(), mymodule.f()]\nvalue = lambda: D",
+    "environment": "import os\nvalue = lambda: os.environ['MY_SETTING']",
+    "environment by name": "from os import getenv\nvalue = lambda: getenv('MY_SETTING')",
+}
+
+
+@pytest.mark.parametrize("reader", READERS)
+def test_the_hash_follows_what_code_reads_from_elsewhere(reader, monkeypatch):
+    def digest_with(number):
+        module = ModuleType("mymodule")
+        exec(f"def f(): return {number}", vars(module))
+        monkeypatch.setitem(sys.modules, "mymodule", module)
+        monkeypatch.setenv("MY_SETTING", str(number))
+        return digest(defined(READERS[reader]))
+
+    assert digest_with(1) == digest_with(1) != digest_with(2)
+
+
+def test_what_code_reads_and_cannot_be_hashed_counts_as_changed():
+    value = defined(
+        "import sqlite3\nTABLES = {'a': sqlite3.connect(':memory:')}\nvalue = lambda: TABLES"
+    )
+    with pytest.warns(RuntimeWarning, match="cannot tell whether a dict"):
+        assert digest(value) != digest(value)
+    value()["a"].close()
+
+
+def test_a_package_installed_again_under_one_version_changes_the_hash(tmp_path, monkeypatch):
+    folder = tmp_path / "site-packages" / "mypackage"
+    folder.mkdir(parents=True)
+    (folder / "__init__.py").write_text("__version__ = '1'\nclass Model: pass")
+    monkeypatch.syspath_prepend(folder.parent)
+    digests = set()
+    for number in 1, 2:
+        (folder / "inner.py").write_text(f"N = {number}")
+        digest_module._package_version.cache_clear()  # as in a new process
+        digests.add(digest(__import__("mypackage").Model))
+    assert len(digests) == 2
 
 
 NOTEBOOK = """
@@ -270,7 +413,7 @@ def test_any_edit_to_a_users_code_changes_the_hash(edit):
         lambda n: make_scorer(lambda y, predicted: n),
         lambda n: FunctionTransformer(np.add, kw_args={"x2": n}),
         lambda n: LogisticRegression(random_state=np.random.RandomState(n)),
-        lambda n: LogisticRegression(C=n).predict,
+        lambda n: LogisticRegression(tol=n).predict,
         lambda n: FunctionTransformer([np.log, np.exp][n - 1]),
         lambda n: FunctionTransformer([np.mean, np.median][n - 1]),
     ],

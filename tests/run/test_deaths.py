@@ -4,11 +4,12 @@ import os
 import signal
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import psutil
 import pytest
-from joblib import parallel_config
+from joblib import Parallel, delayed, parallel_config
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.pipeline import make_pipeline
@@ -33,15 +34,14 @@ def test_with_one_job_native_code_that_hangs_is_ended_once(binary, tmp_path, scr
     with pytest.warns(FitFailedWarning, match=r"hold the GIL\): TimeoutError.*timeout=1"):
         selector.fit(*binary)
     assert list(selector.cv_results_["status"]) == ["ok", "timed out", "ok"]
-    started = fits(tmp_path)
-    assert len(started) in (7, 8)  # the hang is not tried on the other folds
+    assert len(fits(tmp_path)) in (7, 8)  # the hang is not tried on the other folds
 
     # The time-out is remembered, with where it happened.
     with pytest.warns(FitFailedWarning, match="TimeoutError"):
         selector.fit(*binary)
     assert [process for _, process in fits(tmp_path)] == [os.getpid()]  # the pick's own fit
-    entry = next((tmp_path / "saved").glob("*s.pkl"))
-    assert b"in misbehave" in entry.read_bytes()
+    with pytest.raises(TimeoutError, match="in misbehave"):
+        selector.set_params(error_score="raise").fit(*binary)
 
 
 def test_a_hang_spares_the_rest_of_its_ladder_and_whoever_ran_beside_it(binary, tmp_path, scratch):
@@ -74,6 +74,52 @@ def test_a_crash_is_pinned_on_its_candidate_without_a_timeout(binary, tmp_path, 
     )
     expected = calm.fit(*binary).cv_results_["mean_test_score"]
     assert np.array_equal(selector.cv_results_["mean_test_score"][:20], expected)
+
+
+@pytest.mark.parametrize(
+    ("how", "status"),
+    [
+        ("child, then sleep", "timed out"),
+        ("fork pool, then sleep", "timed out"),
+        ("fork pool, then exit", "crashed"),
+    ],
+)
+def test_a_worker_ends_with_the_processes_that_its_candidate_started(binary, tmp_path, how, status):
+    timeout = TIMEOUT if status == "timed out" else None
+    selector = select([Traced(tmp_path, how=how), Threshold()], timeout=timeout, n_jobs=2)
+    with pytest.warns(FitFailedWarning, match="1 of 2"):
+        selector.fit(*binary)
+    assert list(selector.cv_results_["status"]) == [status, "ok"]
+    children = [int(path.name.split()[1]) for path in tmp_path.glob("child *")]
+    assert children
+    assert all(map(is_gone, children))
+
+
+def wait_for(path):
+    while not path.exists():
+        time.sleep(0.02)
+    return os.getpid()
+
+
+def test_a_time_out_spares_the_workers_of_another_threads_search(binary, tmp_path):
+    with ThreadPoolExecutor(1) as thread:
+        other = thread.submit(Parallel(2), [delayed(wait_for)(tmp_path / "over")] * 2)
+        try:
+            with pytest.warns(FitFailedWarning, match="TimeoutError"):
+                select([Traced(tmp_path, how="sleep"), Threshold()], timeout=TIMEOUT, n_jobs=2).fit(
+                    *binary
+                )
+        finally:
+            (tmp_path / "over").touch()
+        assert len(other.result()) == 2
+
+
+def test_a_worker_that_is_killed_once_loses_nothing_and_workers_are_kept(binary, tmp_path):
+    selector = select(Traced(tmp_path, how="exit once"), {"threshold": range(4)}, n_jobs=2)
+    assert set(statuses(selector.fit(*binary)).values()) == {"ok"}
+    workers = {process for _, process in fits(tmp_path)} | {os.getpid()}
+    selector.fit(*binary)
+    assert len({process for _, process in fits(tmp_path)} - workers) <= 1  # one may not have begun
 
 
 class Interrupts(Traced):

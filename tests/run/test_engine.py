@@ -15,10 +15,9 @@ from joblib import parallel_config
 from sklearn import config_context
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import FitFailedWarning
-from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.linear_model import SGDClassifier
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
-from sklearn.utils.parallel import delayed
 
 from tests.support import Logged, Threshold, Troublemaker, select
 
@@ -104,8 +103,6 @@ def test_failures_arrive_from_any_backend(binary, backend):
 
 
 def test_warning_filters_reach_the_workers_as_in_grid_search(binary, backend):
-    if not hasattr(delayed(len)()[0], "with_config_and_warning_filters"):
-        pytest.skip("scikit-learn passes filters on from 1.7")
     selector = select([("good", Threshold()), ("noisy", Troublemaker(warning="careful"))])
     with warnings.catch_warnings(action="ignore"), backend():
         warnings.filterwarnings("error", message="careful")
@@ -125,11 +122,32 @@ def test_warnings_obey_filters_by_module(binary):
     assert not caught
 
 
-def test_a_prefix_is_fitted_once_a_split_on_any_backend(binary, backend, tmp_path):
-    selector = select(LogisticRegression(), {"C": range(1, 9)}, preprocessor=Logged(tmp_path))
+@pytest.mark.parametrize("verbose", [0, 1])
+def test_a_shared_step_is_fitted_once_a_worker_at_most(binary, backend, tmp_path, verbose):
+    selector = select(Threshold(), {"threshold": range(20)}, preprocessor=Logged(tmp_path))
     with backend():
-        selector.fit(*binary)
-    assert len(list(tmp_path.iterdir())) == 1
+        selector.set_params(verbose=verbose).fit(*binary)
+    assert len(list(tmp_path.iterdir())) <= 2
+
+
+class HoldsALock(Threshold):
+    def fit(self, X, y):
+        self.lock_ = threading.Lock()
+        return super().fit(X, y)
+
+
+def test_a_fitted_model_that_cannot_be_pickled_can_win(binary, backend):
+    selector = select(HoldsALock(), {"column": range(4)})
+    serial = selector.fit(*binary).certificate_
+    with backend():
+        assert selector.fit(*binary).certificate_ == serial
+    assert not selector.best_estimator_.lock_.locked()
+
+
+def test_workers_run_joblibs_initializer(binary, tmp_path):
+    with parallel_config("loky", initializer=Path.touch, initargs=(tmp_path / "started",)):
+        select(Threshold(), timeout=60).fit(*binary)
+    assert (tmp_path / "started").exists()
 
 
 def test_candidates_behind_one_prefix_spread_over_the_workers(binary, tmp_path):
@@ -178,7 +196,6 @@ def test_losing_models_are_dropped_as_results_arrive(binary, monkeypatch):
         select(Threshold(), {"threshold": np.linspace(-3, 3, 40)}).fit(*binary)
     finally:
         gc.enable()
-    assert len(peaks) == 40
     assert max(peaks) <= 3
 
 

@@ -20,7 +20,7 @@ from marginselect._inputs.rows import Rows
 from marginselect._model.recipe import Cookbook
 from marginselect._model.scorers import make_scorers
 from marginselect._model.scoring import Scoring
-from marginselect._run import worker
+from marginselect._run import fitting
 from marginselect._run.evaluate import Evaluate
 from marginselect._search.race.cuts import Cut, Result, Score, survivors, with_one_forest_size
 from marginselect._search.race.entrants import Entrant, entrants_of, lightened
@@ -90,9 +90,9 @@ def calls(monkeypatch):
     """The candidates and folds of every call of `evaluate`; the last is the final."""
     seen, original = [], Evaluate.__call__
 
-    def record(self, candidates, folds):
+    def record(self, candidates, folds, *rest):
         seen.append((list(candidates), list(folds)))
-        return original(self, candidates, folds)
+        return original(self, candidates, folds, *rest)
 
     monkeypatch.setattr(Evaluate, "__call__", record)
     return seen
@@ -119,10 +119,18 @@ def test_validation_rows_never_change_the_finalists(scoring, calls):
     loser = next(column for column in range(N_COLUMNS) if column not in expected)
     for labels in [X[3000:, loser] > 0.5, 1 - y[3000:], np.arange(1000) % 7]:
         assert finalists(selector.fit(X, np.concatenate([y[:3000], labels]))) == expected
-    rounds = [fold for _, folds in calls for fold in folds if not fold.is_certified]
+    rounds = [fold for _, folds in calls for fold in folds if fold.blocks]
     assert len(rounds) >= 4
     for fold in rounds:
         assert max(fold.train.indices.max(), fold.validation.indices.max()) < 3000
+
+
+def test_with_several_splits_the_race_keeps_to_the_certified_training_rows(calls):
+    selector = select(Threshold(), COLUMNS, race=True, cv=5).fit(*noisy_copies())
+    assert len(calls) > 1
+    for _, [fold] in calls[:-1]:
+        read = np.concatenate([fold.train.indices, fold.validation.indices])
+        assert not np.isin(read, selector.validation_indices_).any()
 
 
 def test_a_class_found_only_in_the_validation_rows_does_not_change_the_costs(monkeypatch):
@@ -207,7 +215,7 @@ def test_when_time_is_up_nobody_is_dropped_unseen_and_there_is_a_pick(calls):
 
 
 def test_an_interrupted_race_goes_on_from_its_checkpoint(tmp_path, monkeypatch):
-    fits, original = [], worker.fit_classifier
+    fits, original = [], fitting.fit_classifier
 
     def stop_at_the_fifteenth(*arguments):
         fits.append(None)
@@ -217,7 +225,7 @@ def test_an_interrupted_race_goes_on_from_its_checkpoint(tmp_path, monkeypatch):
 
     X, y = noisy_copies(np.full(N_COLUMNS, 0.3))
     unbroken = select(Threshold(), COLUMNS, race=True).fit(X, y)
-    monkeypatch.setattr(worker, "fit_classifier", stop_at_the_fifteenth)
+    monkeypatch.setattr(fitting, "fit_classifier", stop_at_the_fifteenth)
     selector = select(Threshold(), COLUMNS, race=True, checkpoint=tmp_path)
     with pytest.raises(KeyboardInterrupt):
         selector.fit(X, y)
@@ -389,13 +397,13 @@ def test_the_race_follows_the_weights():
 
 @pytest.mark.parametrize("scoring", ["roc_auc", "f1", "balanced_accuracy"])
 def test_blocks_are_scored_as_the_scorer_would_score_them(scoring, monkeypatch):
-    seen, original = [], Scoring.report
+    seen, original = [], Scoring.outcome
 
-    def record(self, responses, fold, fitted=None):
-        seen.append((responses.like, fold, original(self, responses, fold, fitted)))
+    def record(self, index, responses, fold, fitted):
+        seen.append((responses.like, fold, original(self, index, responses, fold, fitted)))
         return seen[-1][-1]
 
-    monkeypatch.setattr(Scoring, "report", record)
+    monkeypatch.setattr(Scoring, "outcome", record)
     X, y = noisy_copies()
     weights = np.random.default_rng(0).uniform(0.1, 1, len(y))
     kind = type("WeightedAndScored", (Weighted, Scored), {})

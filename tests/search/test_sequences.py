@@ -6,8 +6,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import make_scorer, precision_score, recall_score
 from sklearn.model_selection import FixedThresholdClassifier
 
-from marginselect import _selector
-from marginselect._run.outcome import Outcome
+from marginselect._model.outcome import Outcome
 from marginselect._search import certifier
 from tests.support import misses_too_often, select
 
@@ -89,12 +88,12 @@ def test_each_model_has_a_sequence_of_its_own(seen, share_work):
 
 
 def test_a_model_that_a_race_dropped_has_no_sequence(seen, monkeypatch):
-    def drop_the_first_model(candidates, folds, evaluate, setting):
+    def drop_the_first_model(candidates, folds, board, evaluate, *options, **more):
         for candidate in candidates[:2]:
-            yield Outcome(candidate.index, 0, "dropped")
-        yield from evaluate(candidates[2:], folds)
+            board.add(Outcome(candidate.index, 0, "dropped"))
+        evaluate(candidates[2:], folds, board)
 
-    monkeypatch.setattr(_selector, "race", drop_the_first_model)
+    monkeypatch.setattr("marginselect._search.search.race", drop_the_first_model)
     fit({"estimator__column": [1, 0], "threshold": [0.3, 0.7]}, {"precision": 0.1}, race=True)
     assert seen == [[1, 0]]  # places among the finalists
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._inputs.candidates import Candidate
+from ..._model.outcome import Outcome
 from ..._model.scoring import Scoring
 from ..._plan.cost import is_forest
-from ..._run.outcome import Outcome
 from ...bounds.arguments import Floats
 from .entrants import Entrant, n_trees
 from .rows import N_BLOCKS
@@ -27,7 +27,7 @@ class Score:
 
     @property
     def is_known(self) -> bool:
-        return math.isfinite(self.value) and np.isfinite(self.blocks).sum() > N_BLOCKS / 2
+        return math.isfinite(self.value) and bool(np.isfinite(self.blocks).sum() > N_BLOCKS / 2)
 
     def exceeds(self, standard_errors: float) -> bool:
         """Whether it is above zero by more than this many standard errors."""
@@ -52,17 +52,16 @@ class Result:
         cls, outcome: Outcome, scoring: Scoring, requirements: Mapping[str, float]
     ) -> Result | None:
         """None if the outcome is no evidence against the candidate."""
-        report = outcome.report
         if outcome.status != "ok":
             return None
-        score = Score(report.score, report.block_scores[scoring.picking_column(report.scores)])
+        score = Score(outcome.score, outcome.block_scores[scoring.picking_column(outcome.scores)])
         slacks = []
         for scorer in scoring.scorers:
             if scorer.name in requirements:
-                if scorer.column not in report.scores:
+                if scorer.column not in outcome.scores:
                     return None
-                value = report.scores[scorer.column] - requirements[scorer.name]
-                slacks.append(Score(value, report.block_scores[scorer.column]))
+                value = outcome.scores[scorer.column] - requirements[scorer.name]
+                slacks.append(Score(value, outcome.block_scores[scorer.column]))
         if not all(own.is_known for own in [score, *slacks]):
             return None
         return cls(score, min(slacks, key=lambda slack: slack.value, default=None))

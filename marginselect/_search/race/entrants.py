@@ -1,7 +1,8 @@
 """What is raced: candidates that share a fit, their costs, and their quicker stand-ins."""
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -21,7 +22,7 @@ from ..._plan.cost import (
     is_forest,
     learning_rate,
 )
-from ..._plan.tree import Cost, Job, Node
+from ..._plan.tasks import Task
 from ..._private import scorer_parts, unwrapped
 from ..._run.evaluate import Evaluate
 
@@ -60,12 +61,22 @@ def entrants_of(
     candidates: Collection[Candidate], planner: Evaluate, n_rows: int, n_folds: int = 1
 ) -> list[Entrant]:
     by_index = {candidate.index: candidate for candidate in candidates}
-    nodes = planner.plan(candidates, n_rows)
+    cost = partial(planner.cost, n_rows=n_rows)
+    tasks: list[Task] = []
+    for task in planner.plan(candidates, cost):
+        apart = []
+        for index, recipe in task.recipes.items():
+            apart.append(replace(task, recipes={index: recipe}, cost=cost(recipe.classifier)))
+        # Where every candidate adds to the cost, as an SVC does, each is an entrant of its own.
+        tasks += apart if task.cost > 1.2 * max(own.cost for own in apart) else [task]
+    n_sharing = Counter(stage for task in tasks for stage in task.path)
     entrants = []
-    for job, shared, whole in _jobs(nodes, partial(planner.cost, n_rows=n_rows)):
-        own = tuple(by_index[member.index] for member in job.members)
-        costs = n_folds * (job.cost + shared), n_folds * (job.cost + whole)
-        entrants.append(Entrant(own, job.members[0].recipe.classifier, *costs))
+    for task in tasks:
+        shared = sum(stage.cost / n_sharing[stage] for stage in task.path)
+        whole = sum(stage.cost for stage in task.path)
+        costs = n_folds * (task.cost + shared), n_folds * (task.cost + whole)
+        own = tuple(by_index[index] for index in task.recipes)
+        entrants.append(Entrant(own, task.recipe.classifier, *costs))
     return entrants
 
 
@@ -127,28 +138,6 @@ def _may_score_calibration(scorer: Scorer) -> bool:
         return True
     function, _, _, methods = found
     return methods != ("predict",) and function not in map(unwrapped, _RANKING_METRICS)
-
-
-def _jobs(nodes: Sequence[Node], cost: Cost) -> list[tuple[Job, float, float]]:
-    """Each job, with its even share of the cost of the steps before it, and their whole cost.
-
-    Where every member adds to a job's cost, as an SVC does, each becomes a job of its own.
-    """
-    found = []
-    for node in nodes:
-        if not isinstance(node, Job):
-            below = _jobs(node.children, cost)
-            step = node.cost - sum(child.cost for child in node.children)
-            for job, shared, whole in below:
-                found.append((job, shared + step / len(below), whole + step))
-            continue
-        jobs = [node]
-        if len(node.members) > 1:
-            apart = [Job((own,), None, cost(own.recipe.classifier)) for own in node.members]
-            if node.cost > 1.2 * max(job.cost for job in apart):
-                jobs = apart
-        found += [(job, 0.0, 0.0) for job in jobs]
-    return found
 
 
 def _classifier(estimator: Estimator) -> Estimator:

@@ -6,26 +6,24 @@ false, and the second would make a seeded search unrepeatable.
 
 import math
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import zip_longest
+from itertools import product, zip_longest
 
 from ..._inputs.candidates import Candidate
-from ..._inputs.folds import Fold, Folds
+from ..._inputs.folds import Fold
 from ..._inputs.rows import Rows
 from ..._labels import distinct
-from ..._model.scorers import with_metric
+from ..._model.outcome import Outcome
 from ..._model.scoring import Scoring
 from ..._run.evaluate import Evaluate
-from ..._run.outcome import Outcome
-from ..strategies import Outcomes, Setting
+from ..._run.scoreboard import Scoreboard
 from .cuts import Cut, Result, contests, survivors, with_one_forest_size
 from .entrants import Entrant, candidates_of, costs_of, entrants_of, lightened
 from .rows import trial_fold
 
 _FEWEST_ROWS = 3000
-# To score one candidate in one round. A scorer without a metric is called on every block.
-_SECONDS_BY_METRIC, _SECONDS_BY_SCORER = 0.004, 0.025
+# To score one candidate in one round. A scorer that is not vectorised is called on every block.
+_SECONDS_VECTORISED, _SECONDS_BY_SCORER = 0.004, 0.025
 
 # Shares of the estimated time of the search without a race.
 _TOO_CHEAP_TO_RACE = 0.005
@@ -48,41 +46,52 @@ class Round:
 
 
 def race(
-    candidates: Sequence[Candidate], folds: Folds, evaluate: Evaluate, setting: Setting
-) -> Outcomes:
+    candidates: Sequence[Candidate],
+    folds: Sequence[Fold],
+    board: Scoreboard,
+    evaluate: Evaluate,
+    requirements: Mapping[str, float],
+    picks_best: bool,
+) -> None:
+    """Fill the board as `evaluate` would, but call hopeless candidates "dropped"."""
     latest: dict[int, float] = {}
     dropped: set[int] = set()
-    if len(folds.certified.train) >= _FEWEST_ROWS:
-        latest, dropped = _Race(candidates, folds, evaluate, setting).run()
-    finalists = []
-    for candidate in candidates:
-        if candidate.index in dropped:
-            for fold in folds:
-                yield Outcome(candidate.index, fold.number, "dropped")
-        else:
-            finalists.append(candidate)
+    train = folds[-1].train
+    if len(train) >= _FEWEST_ROWS:
+        rounds = _Race(candidates, board.names, train, len(folds), evaluate, requirements)
+        latest, dropped = rounds.run(picks_best)
+    for index, fold in product(dropped, folds):
+        board.add(Outcome(index, fold.number, "dropped"))
+    finalists = [candidate for candidate in candidates if candidate.index not in dropped]
     # The best go first, in case `max_time` ends the final early.
     finalists.sort(key=lambda candidate: -latest.get(candidate.index, -math.inf))
-    yield from evaluate(finalists, folds)
+    evaluate(finalists, folds, board)
 
 
 class _Race:
     """Up to two rounds, each followed by a cut. It holds the training rows and no others."""
 
     def __init__(
-        self, candidates: Sequence[Candidate], folds: Folds, evaluate: Evaluate, setting: Setting
+        self,
+        candidates: Sequence[Candidate],
+        names: Sequence[str],
+        train: Rows,
+        n_folds: int,
+        evaluate: Evaluate,
+        requirements: Mapping[str, float],
     ) -> None:
-        self.train = folds.certified.train
-        self.setting = setting
-        self.scoring = _scoring_on(self.train, evaluate.scoring, setting)
+        self.names = names
+        self.train = train
+        self.requirements = requirements
+        self.scoring = _scoring_on(train, evaluate.scoring, requirements)
         self.evaluate = replace(evaluate, scoring=self.scoring)
         # Costs are those with work shared, so that `share_work` changes no result.
         all_scorers = replace(evaluate.scoring, classes=self.scoring.classes)
         self.planner = replace(evaluate, scoring=all_scorers, share_work=True)
-        self.everyone = entrants_of(candidates, self.planner, len(self.train), len(folds))
+        self.everyone = entrants_of(candidates, self.planner, len(train), n_folds)
         self.total = sum(entrant.cost for entrant in self.everyone)
 
-    def run(self) -> tuple[dict[int, float], set[int]]:
+    def run(self, picks_best: bool) -> tuple[dict[int, float], set[int]]:
         """The latest score of each candidate that has one, by index, and those to drop."""
         entrants = self._worth_racing()
         rounds = self._rounds(entrants)
@@ -105,7 +114,7 @@ class _Race:
                     latest.pop(candidate.index, None)
             entrants = self._cut(entrants, results, following, fewest)
 
-        if results and self.setting.picks_best and not self.setting.requirements:
+        if results and picks_best and not self.requirements:
             stand_ins = rounds[0].stand_ins
             entrants = [with_one_forest_size(own, stand_ins, results) for own in entrants]
         return latest, latest.keys() - {candidate.index for candidate in candidates_of(entrants)}
@@ -124,7 +133,9 @@ class _Race:
         """No rounds, if a race might take longer than it saves."""
         allowance = _MOST_FOR_OPENING_ROUND * self.total
         for scorer in self.scoring.scorers:
-            seconds = _SECONDS_BY_SCORER if scorer.metric is None else _SECONDS_BY_METRIC
+            seconds = (
+                _SECONDS_VECTORISED if scorer.name in self.scoring.vectors else _SECONDS_BY_SCORER
+            )
             allowance -= seconds * len(list(candidates_of(entrants)))
         if not entrants or allowance <= 0:
             return []
@@ -147,7 +158,7 @@ class _Race:
         return rounds
 
     def _round(self, stand_ins: Mapping[int, Candidate], share: float) -> Round | None:
-        fold = trial_fold(self.train, share, self.setting.seed)
+        fold = trial_fold(self.train, share, self.evaluate.cookbook.seed)
         if fold is None:
             return None
         return Round(fold, stand_ins, costs_of(stand_ins.values(), self.planner, len(fold.train)))
@@ -155,8 +166,10 @@ class _Race:
     def _results(self, current: Round, entrants: Sequence[Entrant]) -> dict[int, Result]:
         stand_ins = [current.stand_ins[candidate.index] for candidate in candidates_of(entrants)]
         results = {}
-        for outcome in self.evaluate(stand_ins, [current.fold]):
-            result = Result.of(outcome, self.scoring, self.setting.requirements)
+        board = Scoreboard(self.names, [current.fold], self.scoring)
+        self.evaluate(stand_ins, [current.fold], board, "Racing")
+        for [outcome] in board.outcomes:
+            result = Result.of(outcome, self.scoring, self.requirements)
             if result is not None:
                 results[outcome.index] = result
         return results
@@ -181,15 +194,10 @@ class _Race:
         return [entrant for entrant in shares if entrant in kept]
 
 
-def _scoring_on(train: Rows, scoring: Scoring, setting: Setting) -> Scoring:
-    """Only the scorers that decide, with classes and metrics from the training rows alone."""
+def _scoring_on(train: Rows, scoring: Scoring, requirements: Mapping[str, float]) -> Scoring:
+    """Only the scorers that decide, with the classes of the training rows alone."""
     classes = distinct(train.labels)
-    ungrouped = replace(train, groups=None)
-    scorers = []
-    for scorer in scoring.scorers:
-        if scorer is scoring.scorers[0] or scorer.name in setting.requirements:
-            scorer = replace(scorer, metric=None)
-            with suppress(ValueError):  # it names a class that has no training row
-                scorer = with_metric(scorer, Fold(0, ungrouped, ungrouped), classes)
-            scorers.append(scorer)
-    return replace(scoring, scorers=tuple(scorers), classes=classes, on_training=False)
+    scorers = [own for own in scoring.scorers[1:] if own.name in requirements]
+    return Scoring(
+        (scoring.scorers[0], *scorers), classes, scoring.refit, is_strict=scoring.is_strict
+    )
