@@ -17,12 +17,11 @@ from .estimators import (
     fingerprint,
     is_active,
     is_estimator,
-    quick_clone,
     tags_of,
 )
 from .rows import Route
 from .seeding import seed_parts
-from .space import PREPROCESSOR, SearchSpace, Settings, number_repeats
+from .space import PREPROCESSOR, ParamsByName, SearchSpace, number_repeats
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ class Candidate:
     error: Exception | None = None
 
 
-def make_candidates(space: SearchSpace, settings: Settings, seed: int) -> list[Candidate]:
+def make_candidates(space: SearchSpace, settings: ParamsByName, seed: int) -> list[Candidate]:
     """A named candidate for each setting, with `seed` wherever a `random_state` was None."""
     built = list(_build(space, settings))
     _warn_of_frozen_behind_preprocessor(space)
@@ -112,7 +111,7 @@ def takes_kernel(estimators: Sequence[Estimator], X: object) -> bool:
     return kinds.pop()
 
 
-def _build(space: SearchSpace, settings: Settings) -> Iterator[Candidate]:
+def _build(space: SearchSpace, settings: ParamsByName) -> Iterator[Candidate]:
     index = 0
     for family, listed in space.named():
         # One clone comes first, as in GridSearchCV: XGBoost draws from its RandomState at each.
@@ -161,7 +160,7 @@ def _target(key: str, candidate: Candidate, space: SearchSpace) -> tuple[str, st
 
 
 def _with_settings(name: str, estimator: object, settings: Params) -> Estimator:
-    configured = settings.pop("") if "" in settings else quick_clone(estimator)
+    configured = settings.pop("") if "" in settings else clone(estimator, safe=False)
     if name == PREPROCESSOR:
         _check_preprocessor(configured, settings)
     if not settings:

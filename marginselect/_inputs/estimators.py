@@ -4,11 +4,10 @@ import hashlib
 import io
 import pickle
 from collections.abc import Hashable, Iterator
-from functools import lru_cache, partial
+from functools import lru_cache
 from types import FunctionType
 from typing import Any, Protocol, Self, cast
 
-from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
@@ -81,9 +80,6 @@ def tags_of(estimator: object) -> Tags | None:
         return get_tags(estimator)
     except AttributeError, TypeError:
         return None
-
-
-quick_clone = partial(clone, safe=False)
 
 
 def parts(value: Any) -> Iterator[tuple[Estimator, Params]]:

@@ -23,7 +23,6 @@ _MOST_TYPICAL = 200
 type Named = tuple[str, Estimator]
 type Listed = Estimator | Sequence[Estimator | Named]
 type ParamsByName = dict[str, list[Params]]  # a listed estimator's name -> its grids or settings
-Settings = ParamsByName
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,7 @@ class SearchSpace:
         return _sample(grids, n_iter, random_state)
 
     def typical_settings(self) -> ParamsByName:
-        """Settings that stand for all in tags and methods, which numbers do not change."""
+        """ParamsByName that stand for all in tags and methods, which numbers do not change."""
         typical = {}
         for name, grids in self._grids_by_name().items():
             thinned = list(map(_thinned, grids))

@@ -106,9 +106,6 @@ class FitContext:
         return Recipe(tuple(stages), last.estimator, last.route, candidate.estimator, last.path)
 
 
-Cookbook = FitContext
-
-
 def fit_classifier(estimator: Estimator, train: Rows, route: Route) -> Classifier:
     model, arguments = clone(estimator, safe=False), train.arguments(route)
     X, y = train.features(), private_copy(train.y)

@@ -39,10 +39,6 @@ class Step:
     carries: tuple[str, ...] = ()
     is_outer: bool = False
 
-    @property
-    def step(self) -> Estimator:
-        return self.estimator
-
     def key(self) -> Hashable:
         options = self.resamples, self.carries, self.is_outer
         return fingerprint(self.estimator), tuple(self.route.items()), options
@@ -67,9 +63,6 @@ class Step:
     def apply(self, fitted: Transformer, rows: Rows) -> Rows:
         return rows if self.resamples else rows.with_features(fitted.transform(rows.features()))
 
-    def __str__(self) -> str:
-        return type(self.estimator).__name__
-
 
 @dataclass(frozen=True)
 class SetAside:
@@ -87,12 +80,8 @@ class SetAside:
         train, stopping = train.split(kept, held)
         return None, replace(train, stopping=stopping)
 
-    def __str__(self) -> str:
-        return "stopping rows"
-
 
 type Stage = Step | SetAside
-Transform = Step
 
 
 def is_pair(value: Any) -> bool:

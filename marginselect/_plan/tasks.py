@@ -78,7 +78,7 @@ def _tasks_behind(
     branches = []
     for group in by_stage.values():
         stage = next(iter(group.values())).stages[depth]
-        seconds = 0.0 if isinstance(stage, SetAside) else cost(stage.step)
+        seconds = 0.0 if isinstance(stage, SetAside) else cost(stage.estimator)
         shared = SharedStage(next(numbers), seconds, len(group))
         branches.append(_tasks_behind((*path, shared), group, cost, use_rules, numbers))
     for (shared_by, _), group in by_rule.items():

@@ -61,7 +61,9 @@ def run_on_dask(
             if not running:
                 return
             show(batch[0] for batch in running.values())
-            for future in wait(list(running), return_when="FIRST_COMPLETED").done:
+            with client.as_current():
+                done, _ = wait(list(running), return_when="FIRST_COMPLETED")
+            for future in done:
                 batch = running.pop(future)
                 try:
                     for outcome in future.result():

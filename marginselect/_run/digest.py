@@ -208,9 +208,11 @@ def _version(module: str | None) -> str:
 @cache
 def _package_version(package: str) -> str:
     """With a hash of its code, since a package can be installed again under one version."""
+    if package in sys.stdlib_module_names:  # Python's own version is hashed elsewhere
+        return ""
     module = sys.modules.get(package)
     version = str(getattr(module, "__version__", ""))
-    if package in _VERSIONED or package in sys.stdlib_module_names or not _is_installed(package):
+    if package in _VERSIONED or not _is_installed(package):
         return version
     with suppress(importlib.metadata.PackageNotFoundError):
         version += importlib.metadata.version(package)

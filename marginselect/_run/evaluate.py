@@ -14,7 +14,7 @@ from .._inputs.candidates import Candidate
 from .._inputs.estimators import Estimator
 from .._inputs.folds import Fold
 from .._model.outcome import Outcome
-from .._model.recipe import Cookbook
+from .._model.recipe import FitContext
 from .._model.scoring import Scoring
 from .._plan.cost import estimated_seconds
 from .._plan.tasks import Cost, Task, plan
@@ -40,7 +40,7 @@ class Evaluate:
     the clock of `time.monotonic`, and one may take `timeout` seconds on a fold.
     """
 
-    cookbook: Cookbook
+    context: FitContext
     scoring: Scoring
     n_features: int
     share_work: bool = True
@@ -77,7 +77,7 @@ class Evaluate:
                     record(Outcome.of_error(candidate.index, fold.number, candidate.error))
             candidates = [candidate for candidate in candidates if candidate.error is None]
             if self.checkpoint is not None:
-                setting = self.scoring, self.cookbook, self.share_work
+                setting = self.scoring, self.context, self.share_work
                 paths = self.checkpoint.paths(candidates, folds, setting)
                 for outcome in self.checkpoint.load(paths):
                     record(outcome)
@@ -92,7 +92,7 @@ class Evaluate:
         recipes = {}
         for candidate in candidates:
             if candidate.error is None:
-                recipes[candidate.index] = self.cookbook.recipe(candidate, self.share_work)
+                recipes[candidate.index] = self.context.recipe(candidate, self.share_work)
         return plan(recipes, cost, use_rules=self.share_work and not self.scoring.needs_model)
 
     def cost(self, estimator: Estimator, n_rows: int) -> float:

@@ -10,7 +10,7 @@ from typing import cast
 from .._inputs.estimators import Transformer
 from .._inputs.folds import Fold
 from .._model.outcome import Outcome
-from .._model.stages import Stage, Transform
+from .._model.stages import Stage, Step
 from .._plan.tasks import Task
 
 _ROOM = 48 * 2**20  # bytes
@@ -56,12 +56,12 @@ class StageCache:
         try:
             step, train = stage.fit(fold.train)
             validation = fold.validation
-            if isinstance(stage, Transform):
+            if isinstance(stage, Step):
                 validation = stage.apply(cast(Transformer, step), validation)
             elif train.is_kernel:
                 validation = replace(validation, columns=train.columns)
         except Exception as error:
-            is_outer = isinstance(stage, Transform) and stage.is_outer
+            is_outer = isinstance(stage, Step) and stage.is_outer
             failed = Outcome.of_error(-1, fold.number, error)
             self._folds[key] = replace(failed, is_outer_failure=is_outer)
             return

@@ -1,5 +1,6 @@
 """From a scoreboard to a certificate, for whichever candidate is picked."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -85,11 +86,26 @@ class Certifier:
             self.provisional(board, pick),
             others={name: replace(other, **caveats) for name, other in others.items()},
             requirements=tuple((name, float(goal)) for name, goal in self.requirements.items()),
+            ineligible=tuple(np.flatnonzero(~(board.eligible() & self.qualified(board))).tolist()),
+            unbounded_scores=self._unbounded_scores(board),
             **caveats,
         )
+        if board.n_folds > 1:
+            means = np.where(board.eligible(), board.means(board.picking_column()), np.nan)
+            certificate = replace(certificate, mean_scores=tuple(means.tolist()))
         if self.flaw:
             return withhold(certificate, self.flaw)
         return certificate
+
+    def _unbounded_scores(self, board: Scoreboard) -> dict[str, tuple[float, ...]]:
+        """By name, the scores on the certified fold of each scorer that has no bound."""
+        scorers = {scorer.column: scorer for scorer in self.scoring.scorers}
+        found = {}
+        for column in board.columns():
+            if column not in scorers or scorers[column].metric is None:
+                name = scorers[column].name if column in scorers else column
+                found[name] = tuple(own[-1].scores.get(column, math.nan) for own in board.outcomes)
+        return found
 
     def qualified(self, board: Scoreboard) -> Mask:
         """Which candidates provably meet every requirement."""

@@ -72,7 +72,7 @@ def _witnesses(problem: Problem, board: Scoreboard, pick: int) -> list[int]:
         candidate = problem.candidates[index]
         if candidate.family in best or board.certified(index).status != "ok":
             continue
-        steps = [stage.step for stage in problem.cookbook.outer]
+        steps = [stage.estimator for stage in problem.context.outer]
         if not best or any(map(may_alter_input, [candidate.estimator, *steps])):
             best[candidate.family] = index
     return [index for index in best.values() if index != pick]

@@ -15,7 +15,7 @@ from .._inputs.rows import Metadata, Rows
 from .._inputs.seeding import seed_parts
 from .._labels import Labels
 from .._model.absent_classes import ranks_classes
-from .._model.recipe import Cookbook, Fitted
+from .._model.recipe import FitContext, Fitted
 from .._model.routing import (
     check_held_features,
     held_features,
@@ -25,7 +25,7 @@ from .._model.routing import (
 )
 from .._model.scorers import Scorer, make_scorers, picking_first, with_metric, with_route
 from .._model.scoring import Scoring
-from .._model.stages import Transform
+from .._model.stages import Step
 from .._run.threads import spare_cores
 
 
@@ -38,14 +38,14 @@ class Problem:
     folds: Sequence[Fold]
     listed: Sequence[Scorer]
     scoring: Scoring
-    cookbook: Cookbook
+    context: FitContext
     n_jobs: int | None = None
 
     def fit(self, index: int, rows: Rows) -> Fitted:
         """The ordinary fit of a candidate, in this process."""
-        recipe = self.cookbook.recipe(self.candidates[index], step_by_step=False)
+        recipe = self.context.recipe(self.candidates[index], step_by_step=False)
         with spare_cores(
-            [recipe.template, *(own.step for own in self.cookbook.outer)], self.n_jobs
+            [recipe.template, *(own.estimator for own in self.context.outer)], self.n_jobs
         ):
             return recipe.fit(rows)
 
@@ -77,12 +77,12 @@ class Problem:
         is_kernel = takes_kernel([candidate.estimator for candidate in self.candidates], X)
         rows = replace(self.data.rows, source=X, is_kernel=is_kernel)
         data = replace(self.data, rows=rows, feature_attributes=feature_attributes(X))
-        cookbook = replace(self.cookbook, outer=())
+        context = replace(self.context, outer=())
         folds = []
         for fold in self.folds:
             train, validation = rows.split(fold.train.indices, fold.validation.indices)
             folds.append(replace(fold, train=train, validation=validation))
-        return replace(self, data=data, folds=folds, cookbook=cookbook)
+        return replace(self, data=data, folds=folds, context=context)
 
 
 def pose(
@@ -101,7 +101,7 @@ def pose(
     outer, outer_metadata = _outer_stages(outer_steps, seed)
     data = _attach(data, metadata | outer_metadata, candidates, scorers)
 
-    receivers = [stage.step for stage in outer[:1]] or [own.estimator for own in candidates]
+    receivers = [stage.estimator for stage in outer[:1]] or [own.estimator for own in candidates]
     data = data.as_kernel(takes_kernel(receivers, data.rows.source))
     if options["refit"]:
         data.check_refit(metadata)
@@ -120,13 +120,13 @@ def pose(
         is_strict=options["error_score"] == "raise",
         keeps_outputs=bool(options["refit"]) and len(folds) > 1,
     )
-    cookbook = Cookbook(data.rows.shared, seed, outer)
-    return Problem(candidates, data, folds, scorers, scoring, cookbook, options["n_jobs"])
+    context = FitContext(data.rows.shared, seed, outer)
+    return Problem(candidates, data, folds, scorers, scoring, context, options["n_jobs"])
 
 
 def _outer_stages(
     steps: Sequence[tuple[Estimator, Metadata]], seed: int
-) -> tuple[tuple[Transform, ...], Metadata]:
+) -> tuple[tuple[Step, ...], Metadata]:
     stages = []
     metadata: Metadata = {}
     for position, (step, params) in enumerate(steps):
@@ -134,7 +134,7 @@ def _outer_stages(
         seed_parts(seeded, seed)
         route = {name: f"{name} of outer step {position}" for name in params}
         metadata |= {route[name]: value for name, value in params.items()}
-        stages.append(Transform(seeded, route, is_outer=True))
+        stages.append(Step(seeded, route, is_outer=True))
     return tuple(stages), check_metadata(metadata, 0)
 
 

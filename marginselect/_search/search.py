@@ -80,7 +80,7 @@ def _evaluator(problem: Problem, options: Params) -> Evaluate:
         check_repeatable(options["random_state"], options["cv"])
         checkpoint = Checkpoint(options["checkpoint"], timeout)
     return Evaluate(
-        problem.cookbook,
+        problem.context,
         problem.scoring,
         problem.data.feature_attributes.get("n_features_in_", 100),
         options["share_work"],

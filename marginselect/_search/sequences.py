@@ -22,7 +22,7 @@ def threshold_sequences(
     recipes = {}
     for candidate in candidates:
         if candidate.error is None:
-            recipes[candidate.index] = problem.cookbook.recipe(candidate, step_by_step=True)
+            recipes[candidate.index] = problem.context.recipe(candidate, step_by_step=True)
     for task in plan(recipes, lambda _: 0.0, use_rules=True):
         if task.rule is not THRESHOLDS:
             continue

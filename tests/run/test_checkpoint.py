@@ -91,7 +91,7 @@ def test_after_ctrl_c_a_new_process_goes_on_to_the_unbroken_result(tmp_path):
     assert [threshold for threshold, _ in fits(tmp_path)] == [1, 2, 9]
     resumed = subprocess.run(command, **options)
     assert resumed.returncode == 0, resumed.stderr
-    assert [threshold for threshold, _ in fits(tmp_path)] == [1, 1, 2, 9, 9]
+    assert [threshold for threshold, _ in fits(tmp_path)] == [1, 2, 9, 9]
 
 
 def test_a_finished_search_fits_only_its_pick_again(binary, selector, tmp_path):
@@ -309,7 +309,7 @@ READERS = {
     "lazy import": "lazy import mymodule\nvalue = lambda: mymodule.f()",
     "lazy name": "lazy from mymodule import f\nvalue = lambda: f()",
     "import inside": "def value():\n    from mymodule import f\n    return f()",
-    "beside a lock": "import mymodule, threading\nD = [threading.Lock(), mymodule.f()]\nvalue = lambda: D",
+    "beside a lock": "import mymodule as m, threading as t\nD = t.Lock(), m.f()\nvalue = lambda: D",
     "environment": "import os\nvalue = lambda: os.environ['MY_SETTING']",
     "environment by name": "from os import getenv\nvalue = lambda: getenv('MY_SETTING')",
 }

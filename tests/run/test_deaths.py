@@ -24,7 +24,15 @@ TIMEOUT = 1.0  # less than a worker takes to start, and a hundred times what a g
 
 
 def is_gone(process):
-    return not psutil.pid_exists(process) or psutil.Process(process).status() == "zombie"
+    """A signal takes a moment to arrive."""
+    for _ in range(200):
+        try:
+            if psutil.Process(process).status() == "zombie":
+                return True
+        except psutil.NoSuchProcess:
+            return True
+        time.sleep(0.05)
+    return False
 
 
 def test_with_one_job_native_code_that_hangs_is_ended_once(binary, tmp_path, scratch):

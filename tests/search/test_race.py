@@ -17,7 +17,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from marginselect._inputs.candidates import Candidate
 from marginselect._inputs.rows import Rows
-from marginselect._model.recipe import Cookbook
+from marginselect._model.recipe import FitContext
 from marginselect._model.scorers import make_scorers
 from marginselect._model.scoring import Scoring
 from marginselect._run import fitting
@@ -545,7 +545,7 @@ def test_an_entrant_is_one_shared_fit_and_pays_its_share_of_the_steps():
     models = [*forests, SVC(C=1), SVC(C=2)]
     listed = [candidate(make_pipeline(SlowStep(), own), at) for at, own in enumerate(models)]
     scoring = Scoring(tuple(make_scorers(None, None)), np.array([0, 1]))
-    entrants = entrants_of(listed, Evaluate(Cookbook({}, 0), scoring, n_features=10), 5000)
+    entrants = entrants_of(listed, Evaluate(FitContext({}, 0), scoring, n_features=10), 5000)
     members = sorted([own.index for own in entrant.candidates] for entrant in entrants)
     assert members == [[0, 1], [2], [3]]
     for entrant in entrants:  # the step is estimated at about a second

@@ -16,7 +16,7 @@ from marginselect.bounds import mean_upper_bound
 from tests.selector.test_grid_search_parity import assert_same_search
 from tests.support import Logged, Threshold, misses_too_often, select
 
-GRID = {"C": [1e-4, 1e-2, 1]}
+GRID = {"alpha": [1e4, 1e2, 1]}
 FOLDS = KFold(3, shuffle=True, random_state=0)
 THRESHOLDS = {"threshold": np.linspace(0.05, 0.95, 19)}
 LOANS = make_classification(6000, 8, weights=[0.9], flip_y=0.02, random_state=1)
@@ -60,7 +60,7 @@ def both_scores(model, X, y):
     [
         (["accuracy", "recall"], "recall"),
         ({"a": "roc_auc", "b": make_scorer(recall_score, pos_label=0)}, "a"),
-        ({"a": "f1", "b": lambda model, X, y: -model.C}, "b"),
+        ({"a": "f1", "b": lambda model, X, y: model.alpha}, "b"),
         (both_scores, "recall"),
         (["f1"], "f1"),
     ],

@@ -19,9 +19,9 @@ from tests.support import select
 def test_nested_parameters_by_name():
     listed = [("tree", GaussianNB()), SVC()]
     selector = select(listed, preprocessor=StandardScaler())
-    selector.set_params(tree=LogisticRegression(), tree__C=5, svc__C=2, preprocessor__copy=False)
+    selector.set_params(tree=LogisticRegression(), tree__tol=5, svc__C=2, preprocessor__copy=False)
     params = clone(selector).get_params()
-    assert (params["tree__C"], params["svc__C"], params["preprocessor__copy"]) == (5, 2, False)
+    assert (params["tree__tol"], params["svc__C"], params["preprocessor__copy"]) == (5, 2, False)
     assert isinstance(listed[0][1], GaussianNB)
     assert select(SVC()).set_params(estimators__C=3).get_params()["svc__C"] == 3
     with pytest.raises(ValueError, match="nobody"):
@@ -32,7 +32,7 @@ def test_nested_parameters_by_name():
     "wrap",
     [
         lambda inner: make_pipeline(StandardScaler(), inner),
-        lambda inner: GridSearchCV(inner, {"linear__C": [0.1, 1]}, cv=2),
+        lambda inner: GridSearchCV(inner, {"linear__tol": [1e-3, 1e-4]}, cv=2),
         lambda inner: CalibratedClassifierCV(inner, ensemble=False, cv=2),
         lambda inner: select(TunedThresholdClassifierCV(GaussianNB(), cv=2)),
         lambda inner: StackingClassifier([("inner", inner), ("nb", GaussianNB())], cv=2),

@@ -15,7 +15,7 @@ from tests.support import select
 
 PIPELINE = Pipeline([("scale", StandardScaler()), ("pca", PCA()), ("model", LogisticRegression())])
 GRID = [
-    {"pca__n_components": [2, 6], "model__C": [0.01, 1]},
+    {"pca__n_components": [2, 6], "model__alpha": [100, 1]},
     {"model": [RandomForestClassifier(random_state=0)], "model__n_estimators": [3, 8]},
     {"pca": ["passthrough"], "model": [KNeighborsClassifier()], "model__n_neighbors": [2, 9]},
 ]

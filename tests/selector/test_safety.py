@@ -32,7 +32,12 @@ from tests.support import Logged, Threshold, Troublemaker, select
         ({"estimators": [("cv", SVC())]}, {}, "'cv'"),
         ({"estimators": [("a__b", SVC())]}, {}, "'a__b'"),
         ({"preprocessor": SVC()}, {}, "preprocessor must"),
-        ({"preprocessor": make_resampling_pipeline(SMOTE(), StandardScaler())}, {}, "resampler"),
+        pytest.param(
+            {"preprocessor": make_resampling_pipeline(SMOTE(), StandardScaler())},
+            {},
+            "resampler",
+            marks=pytest.mark.resampling,
+        ),
         ({"refit": True}, {"X_val": sparse.eye(2, 8), "y_val": [0, 1]}, "of one kind"),
         *(({"delta": delta}, {}, "delta") for delta in (0, 1, "5%", np.nan, True)),
         *(({"validation_size": size}, {}, "validation_size") for size in (0, 1.0, -3, 400, None)),

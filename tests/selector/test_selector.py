@@ -32,7 +32,7 @@ def test_the_certificate_is_that_of_independent_fits(binary):
 
 def test_vc_bound_uses_the_training_error_and_the_union(binary):
     X, y = binary
-    selector = select(LogisticRegression(), {"C": [1, 2, 3]}).fit(X, y)
+    selector = select(LogisticRegression(), {"tol": [1e-4, 2e-4, 3e-4]}).fit(X, y)
     rows = selector.train_indices_
     error = np.mean(selector.predict(X[rows]) != y[rows])
     assert selector.vc_dimension_ == 9

@@ -103,14 +103,17 @@ class Counting:
 @pytest.mark.skipif(not hasattr(Pipeline, "set_callbacks"), reason="from scikit-learn 1.9")
 def test_callbacks_on_a_candidate_pipeline_fire(binary):
     pipeline, callback = make_pipeline(StandardScaler(), LogisticRegression()), Counting()
-    select(pipeline.set_callbacks(callback), {"logisticregression__C": [1, 2, 3]}).fit(*binary)
+    select(pipeline.set_callbacks(callback), {"logisticregression__max_iter": [100, 200, 300]}).fit(
+        *binary
+    )
     assert callback.fits == 3
 
 
+@pytest.mark.resampling
 def test_steps_of_a_resampling_pipeline_are_shared_and_give_the_ordinary_fit(binary, tmp_path):
     X, y = binary[0], (np.arange(400) % 5 == 0) & (binary[1] == 1)
     pipeline = make_resampling_pipeline(Logged(tmp_path), SMOTE(), LogisticRegression())
-    grid = {"logisticregression__C": [0.01, 1, 100]}
+    grid = {"logisticregression__tol": [1e-4, 1e-2, 1]}
     shared = select(pipeline, grid, scoring="neg_log_loss").fit(X, y)
     assert len(list(tmp_path.iterdir())) == 1
     plain = clone(shared).set_params(share_work=False).fit(X, y)
@@ -119,6 +122,7 @@ def test_steps_of_a_resampling_pipeline_are_shared_and_give_the_ordinary_fit(bin
     assert np.array_equal(shared.predict_proba(X + 1), plain.predict_proba(X + 1))
 
 
+@pytest.mark.resampling
 def test_a_sampler_in_scikit_learns_own_pipeline_fails_as_it_does_there(binary):
     with pytest.raises((TypeError, AttributeError), match="transform"):
         select(make_pipeline(SMOTE(), GaussianNB())).fit(*binary)

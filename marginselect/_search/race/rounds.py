@@ -158,7 +158,7 @@ class _Race:
         return rounds
 
     def _round(self, stand_ins: Mapping[int, Candidate], share: float) -> Round | None:
-        fold = trial_fold(self.train, share, self.evaluate.cookbook.seed)
+        fold = trial_fold(self.train, share, self.evaluate.context.seed)
         if fold is None:
             return None
         return Round(fold, stand_ins, costs_of(stand_ins.values(), self.planner, len(fold.train)))
