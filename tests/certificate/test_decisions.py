@@ -121,6 +121,14 @@ def test_subgroups_keep_their_groups_weights_and_metrics():
     assert north.required_validation_size(0.01) == alone.required_validation_size(0.01)
 
 
+def test_a_subgroup_plans_with_its_share_of_delta():
+    rows = REGION == "north"
+    north = certify(Y, ANSWERS, by=REGION, pick="new").subgroups["north"]
+    answers = {name: own[rows] for name, own in ANSWERS.items()}
+    alone = certify(Y[rows], answers, pick="new", delta=0.05 / 3)
+    assert north.required_validation_size(0.001) == alone.required_validation_size(0.001)
+
+
 def test_subgroups_by_label_give_each_classs_recall():
     found = certify(Y, ANSWERS, by=Y, pick="new")
     recalls = [own.scores[1] for own in found.subgroups.values()]
