@@ -48,7 +48,7 @@ def test_the_caveats_of_a_stored_selector_survive():
     assert selector.score_bound_ == -np.inf  # its certificate is about error, not F1
     assert record.items() <= selector.certificate_.to_dict().items()
     assert Certificate.from_dict(record) == selector.certificate_
-    for caveat in "approximate", "refitted", "3 splits":
+    for caveat in "not proved", "refitted", "3 splits":
         assert caveat in " ".join(str(selector.certificate_).split())
     assert clone(unfitted).fit(X, y).risk_bound_ == unfitted.fit(X, y).risk_bound_ < 1
 
