@@ -3,6 +3,7 @@
 from . import units
 from .certificate import Certificate
 from .names import harmless
+from .standings import variants
 from .units import count, title
 
 _FEW_ROWS = 30
@@ -96,6 +97,11 @@ def _procedure(certificate: Certificate) -> list[str]:
         said.append(
             f"The certificate covers the {count(certificate.n_counted, 'finalist')} of a race on "
             "the training rows, and says nothing about the dropped candidates."
+        )
+    if variants(certificate):
+        said.append(
+            f"Thresholds do not change a model's {title(certificate)}, so its bounds allow for "
+            f"{count(certificate.n_counted, 'model')}."
         )
     if certificate.n_splits > 1:
         said.append(

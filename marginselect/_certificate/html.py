@@ -11,7 +11,7 @@ from .standings import Verdict, scored, standings
 from .tables import Table, score_columns
 from .text import statements
 
-_LEADERBOARD_ROWS, _INELIGIBLE_ROWS = 15, 5
+_LEADERBOARD_ROWS, _FEW = 15, 4
 _CELL = "padding:.2em .8em;border-bottom:1px solid #8886;text-align:left"
 _HIGHLIGHT = "font-weight:bold;background:#8883"
 
@@ -48,14 +48,16 @@ def table(lines: Table, highlighted: int | None = None) -> str:
 
 
 def _leaderboard(certificate: Certificate) -> str:
-    verdicts = standings(certificate)
+    verdicts, pick = standings(certificate), certificate.best_index
+    variants = [index for index in verdicts if verdicts[index] == Verdict.VARIANT]
+    variants.sort(key=lambda index: abs(index - pick))
+    others = [index for index in verdicts if verdicts[index] != Verdict.VARIANT]
     # Of those that could not be picked, show the ones that beat the pick most narrowly.
-    behind = np.subtract(certificate.errors, certificate.errors[certificate.best_index])
-    barred = sorted(scored(certificate).keys() & certificate.ineligible)
+    behind = np.subtract(certificate.errors, certificate.errors[pick])
+    barred = sorted({*others} & {*certificate.ineligible} & scored(certificate).keys())
     barred.sort(key=lambda index: (behind[index] >= 0, abs(behind[index])))
-    kept = [certificate.best_index, *barred[:_INELIGIBLE_ROWS]]
-    kept += verdicts.keys() & {certificate.against}
-    chosen = list(dict.fromkeys([*kept, *verdicts]))[:_LEADERBOARD_ROWS]
+    kept = [pick, *variants[:_FEW], *barred[:_FEW], *verdicts.keys() & {certificate.against}]
+    chosen = list(dict.fromkeys([*kept, *others]))[:_LEADERBOARD_ROWS]
     shown = [index for index in verdicts if index in chosen]
 
     columns = [["Candidate", *brief_names(certificate.names, shown, 100)]]
@@ -73,15 +75,16 @@ def _leaderboard(certificate: Certificate) -> str:
     lines = [list(line) for line in zip(*columns, strict=True)]
     if len(verdicts) > len(shown):
         lines.append([f"and {len(verdicts) - len(shown):,} more", *[""] * (len(columns) - 1)])
-    return table(lines, 1 + shown.index(certificate.best_index))
+    return table(lines, 1 + shown.index(pick))
 
 
 def _status(certificate: Certificate, index: int, verdict: Verdict) -> str:
     words = [str(verdict)]
     if certificate.on_test_rows:
         words = ["predicts" if verdict == Verdict.SELECTED else ""]
-    if index in certificate.ineligible and index in scored(certificate):
-        words = ["could not be picked"]
+    if index in certificate.ineligible and not np.isnan(certificate.errors[index]):
+        is_cut_short = certificate.mean_scores and np.isnan(certificate.mean_scores[index])
+        words = ["not scored on every split" if is_cut_short else "could not be picked"]
     if index == certificate.against:
         words.append("the model to beat")
     return ", ".join(filter(None, words))

@@ -8,6 +8,7 @@ from .certificate import Certificate
 
 class Verdict(StrEnum):
     SELECTED = "selected"
+    VARIANT = "same model as the pick"
     BETTER = "provably better"
     CONTENDER = "contender"
     RULED_OUT = "ruled out"
@@ -27,42 +28,58 @@ def shown_losses(certificate: Certificate) -> tuple[float, ...]:
     return certificate.loss_differences or certificate.errors
 
 
+def variants(certificate: Certificate) -> set[int]:
+    """Repeats that other scorers can tell apart, as recall can the thresholds that AUC cannot."""
+    repeats = set(certificate.repeats)
+    in_all = repeats.intersection(*(other.repeats for other in certificate.others.values()))
+    return {late for late, _ in repeats - in_all}
+
+
 def standings(certificate: Certificate) -> dict[int, Verdict]:
     """Each candidate's standing by position, in the order that chose the pick.
 
-    Those that could not be picked follow, and the unscored come last. Of several equal candidates,
-    only one is listed.
+    Those that could not be picked follow, and the unscored come last. Only the foremost of several
+    equal candidates is listed, except for the pick's `variants`.
     """
-    losses, ineligible = shown_losses(certificate), set(certificate.ineligible)
+    pick, losses = certificate.best_index, shown_losses(certificate)
+    ineligible, first = set(certificate.ineligible), dict(certificate.repeats)
     merits = (
         certificate.mean_scores
         or certificate.unbounded_scores.get(certificate.unbounded_scorer or "")
         or [-loss for loss in losses]
     )
+    required = dict(certificate.requirements)
+    ties = [own.errors for name, own in certificate.others.items() if name not in required]
 
-    def place(index: int) -> tuple[bool, float, bool]:
-        shortfall = math.inf if math.isnan(merits[index]) else -merits[index]
-        return index in ineligible, shortfall, index != certificate.best_index
+    def place(index: int) -> list[float]:
+        keys = [math.isnan(losses[index]), index in ineligible, -merits[index], index != pick]
+        keys += [column[index] for column in (losses, *ties)]
+        return [math.inf if math.isnan(key) else key for key in keys]
 
-    unscored = [index for index, loss in enumerate(losses) if math.isnan(loss)]
-    scored = sorted((index for index, loss in enumerate(losses) if not math.isnan(loss)), key=place)
-
-    if compares(certificate):
-        found = dict.fromkeys(scored, Verdict.RULED_OUT)
-        for index in found.keys() & certificate.contenders:
-            found[index] = Verdict.CONTENDER
-        if certificate.better_rival is not None:
-            found[certificate.better_rival] = Verdict.BETTER
-    else:
-        found = dict.fromkeys(scored, Verdict.UNJUDGED)
-    found |= dict.fromkeys(unscored, Verdict.FAILED)
-    found |= dict.fromkeys(certificate.unfinished, Verdict.UNFINISHED)
-    found |= dict.fromkeys(certificate.dropped, Verdict.DROPPED)
-    found[certificate.best_index] = Verdict.SELECTED
-    repeats = dict(certificate.repeats)
-    if certificate.best_index in repeats:
-        repeats[repeats.pop(certificate.best_index)] = certificate.best_index
-    return {index: standing for index, standing in found.items() if index not in repeats}
+    found = {}
+    contenders, distinct = set(certificate.contenders), variants(certificate)
+    absent = dict.fromkeys(certificate.unfinished, Verdict.UNFINISHED)
+    absent |= dict.fromkeys(certificate.dropped, Verdict.DROPPED)
+    own = first.get(pick, pick)
+    listed = {own}
+    for index in sorted(range(len(losses)), key=place):
+        original = first.get(index, index)
+        if index == pick:
+            found[index] = Verdict.SELECTED
+        elif original == own and (index in distinct or index == own and pick in distinct):
+            found[index] = Verdict.VARIANT
+        elif original in listed:
+            continue
+        elif math.isnan(losses[index]):
+            found[index] = absent.get(index, Verdict.FAILED)
+        elif not compares(certificate):
+            found[index] = Verdict.UNJUDGED
+        elif original == certificate.better_rival:
+            found[index] = Verdict.BETTER
+        else:
+            found[index] = Verdict.CONTENDER if index in contenders else Verdict.RULED_OUT
+        listed.add(original)
+    return found
 
 
 def scored(certificate: Certificate) -> dict[int, Verdict]:
@@ -80,7 +97,7 @@ def unscored(certificate: Certificate) -> str:
     for standing in (Verdict.DROPPED, Verdict.FAILED, Verdict.UNFINISHED):
         if standing in everyone:
             parts.append(f"{everyone.count(standing):,} {standing}")
-    if certificate.repeats:
+    if certificate.repeats and not variants(certificate):
         parts.append(f"{len(certificate.repeats):,} repeated")
     return ", ".join(parts)
 

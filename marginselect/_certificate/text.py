@@ -141,7 +141,8 @@ def lead(certificate: Certificate) -> list[str]:
 
 
 def _comparison(certificate: Certificate) -> list[str]:
-    if len(scored(certificate)) == 1 or certificate.unbounded_scorer is not None:
+    is_alone = set(scored(certificate).values()) <= {Verdict.SELECTED, Verdict.VARIANT}
+    if is_alone or certificate.unbounded_scorer is not None:
         return []
     if not certificate.compares:
         return [

@@ -62,10 +62,6 @@ class Fold:
     seconds: float = 0.0
     seconds_each: float = 0.0
 
-    @property
-    def certified(self) -> Fold:
-        return self
-
 
 def make_folds(
     data: Data,

@@ -150,7 +150,7 @@ def _measure(
         if isinstance(X, list):
             X = np.asarray(X)
         X = take(X, np.arange(n_columns), axis=1)
-    fold = random_fold(Rows(X, data.rows.y), len(data.rows) - n_rows, seed).certified
+    fold = random_fold(Rows(X, data.rows.y), len(data.rows) - n_rows, seed)
     seeded = clone(estimator)
     seed_parts(seeded, seed)
     model = fit_classifier(seeded, fold.train, {})

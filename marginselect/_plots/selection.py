@@ -10,7 +10,7 @@ lazy from matplotlib.axes import Axes
 from .._certificate import Certificate, units
 from .._certificate.caveats import unbeaten_trivial_loss
 from .._certificate.names import brief_names, shorten
-from .._certificate.standings import Verdict, field, scored, unscored
+from .._certificate.standings import Verdict, field, scored, unscored, variants
 from .._certificate.tables import ScoreColumn, score_columns
 from .._certificate.text import lead, requirements
 from .axes import BLACK, BLUE, GREEN, GREY, ORANGE, legend_below, new_axes
@@ -22,6 +22,7 @@ _TITLE_WIDTH = 90
 # Each standing's legend entry, marker, colour and relative size. None is for the ineligible.
 _MARKS = {
     Verdict.SELECTED: ("Pick", "*", ORANGE, 6),
+    Verdict.VARIANT: ("Same model as the pick", "+", ORANGE, 1),
     Verdict.BETTER: ("Provably better than the pick", "D", GREEN, 1),
     Verdict.CONTENDER: ("May be the best", "o", BLUE, 1),
     Verdict.RULED_OUT: ("Ruled out", "x", GREY, 1),
@@ -230,6 +231,8 @@ def _notes(certificate: Certificate) -> list[str]:
     if certificate.approximate:
         notes.append("The bounds are not proved")
     absent = unscored(certificate)
+    if variants(certificate):
+        notes.append("Each other model is shown at one threshold")
     if absent:
         notes.append(f"Not shown: {absent}")
     return notes

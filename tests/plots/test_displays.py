@@ -149,6 +149,27 @@ def test_a_requirement_gets_a_column_and_a_panel_and_the_ineligible_come_last():
     )
 
 
+def test_thresholds_that_tie_on_the_picking_score_show_why_one_of_them_won():
+    y = np.arange(400) % 2
+    noise = np.random.default_rng(0).normal(size=400)
+    outputs = {}
+    for model, skill in ("good", 2), ("poor", 1):
+        for cut in 0, 0.5, 1:
+            scores = skill * y + noise
+            outputs[f"{model} {cut}"] = {"decision_function": scores, "predict": scores > cut}
+    found = certify(y, outputs, metric=["roc_auc", "recall"], pick="good 0.5")
+    found = replace(found, repeats=((1, 0), (2, 0), (4, 3), (5, 3)), ineligible=(0, 3))
+    assert [(row[0], row[-1]) for row in leaderboard(found)[1:]] == [
+        ("good 0.5", "selected"),
+        ("good 1", "same model as the pick"),
+        ("poor 0.5", "ruled out"),
+        ("good 0", "could not be picked"),
+    ]
+    assert "Same model as the pick" in words(found)
+    assert "repeated" not in str(found)
+    assert "allow for 2 models" in str(found)
+
+
 def test_a_scorer_without_a_bound_shows_its_values():
     certificate = without_comparison(graded("abc"), "$profit$")
     certificate = replace(certificate, unbounded_scores={"$profit$": (7.0, np.nan, 1200.0)})
