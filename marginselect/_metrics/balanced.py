@@ -1,4 +1,4 @@
-"""Balanced error, the mean of the error rates within the classes, and macro-averaged recall."""
+"""Balanced error, the mean of the error rates within the classes, and micro-averaged Jaccard."""
 
 from dataclasses import dataclass, replace
 from typing import ClassVar
@@ -7,14 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._labels import Labels
-from ..bounds.arguments import Floats
-from ..bounds.class_means import class_mean_limits
-from ..bounds.limits import Limits, block_means
-from ..bounds.means import mean_limits
-from ..bounds.planning import DIFFERENCES
 from . import confusion
-from .error import ERROR, LOSSES, MistakeCounts
-from .holdout import Holdout, Integers
+from .error import ERROR
+from .holdout import Holdout
 from .metric import Evidence, Metric, Observation, Observations
 from .request import Request
 
@@ -31,13 +26,13 @@ class BalancedError(Metric):
         return ERROR.observe(method, output, labels, classes)
 
     def evidence(self, observations: Observations, holdout: Holdout) -> Evidence:
-        if holdout.is_plain:
-            return ClassCounts(observations, holdout)
         n_classes = len(holdout.classes)
         outside = holdout.codes.dtype.type(n_classes)  # to recall, all wrong answers are alike
         predicted = np.maximum(holdout.codes, np.multiply(observations, outside))
-        evidence = confusion.ClassRatios(confusion.RECALL, np.arange(n_classes), predicted, holdout)
-        evidence.losses = np.array([_weighted_loss(wrong, holdout) for wrong in observations])
+        evidence = confusion.class_evidence(
+            confusion.RECALL, np.arange(n_classes), predicted, holdout
+        )
+        evidence.losses = np.array([_loss(wrong, holdout) for wrong in observations])
         return evidence
 
     def trivial_loss(self, holdout: Holdout) -> float | None:
@@ -45,47 +40,19 @@ class BalancedError(Metric):
 
 
 @dataclass(frozen=True, kw_only=True)
-class MacroRecall(confusion.Confusion):
-    """Its true value is the balanced accuracy, which has tighter limits than other averages."""
+class MicroJaccard(BalancedError):
+    """Its loss is 2e / (1 + e) at an error rate e: a ratio in which a right answer weighs 1/2."""
 
     def evidence(self, observations: Observations, holdout: Holdout) -> Evidence:
-        if not holdout.is_plain:
-            return super().evidence(observations, holdout)
-        evidence = ClassCounts(np.asarray(observations) != holdout.codes, holdout)
-        evidence.losses = self.losses(observations, holdout)
+        ratio = confusion.Ratio(costs=(0, 0, 1, 0), stakes=(0, 0, 1, 0.5))
+        as_one_class = replace(holdout, labels=np.zeros(holdout.n_rows), classes=np.zeros(1))
+        evidence = confusion.ClassRatios(ratio, np.zeros(1, int), observations, as_one_class)
+        errors = ERROR.evidence(observations, holdout).losses
+        evidence.losses, evidence.class_rows = 2 * errors / (1 + errors), np.zeros(0, int)
         return evidence
 
-
-class ClassCounts(Evidence):
-    """Counts of mistakes within each class, on independent rows."""
-
-    def __init__(self, observations: Observations, holdout: Holdout) -> None:
-        self.class_rows = holdout.class_rows
-        if len(self.class_rows) <= 2:
-            self.n_class_bounds = len(self.class_rows)
-        table = np.asarray(observations).T
-        by_class = np.argsort(holdout.codes, kind="stable")
-        self._classes = []
-        self.losses = np.zeros(len(observations))
-        for rows in np.split(by_class, np.cumsum(self.class_rows)[:-1]):
-            counts = MistakeCounts(table[rows].T)
-            self._classes.append(counts)
-            self.losses += counts.losses
-        self.losses /= np.count_nonzero(self.class_rows) or 1
-
-    def risks(self, candidates: Integers, alpha: float) -> Limits:
-        counts = [within.loss_counts()[candidates] for within in self._classes]
-        return self._limits(LOSSES, counts, alpha)
-
-    def regrets(self, pick: int, rivals: Integers, alpha: float, delta: float) -> Limits:
-        counts = [within.difference_counts(pick)[rivals] for within in self._classes]
-        return self._limits(DIFFERENCES, counts, alpha)
-
-    def _limits(self, values: Floats, counts: list[Floats], alpha: float) -> Limits:
-        if len(counts) > 2:
-            return class_mean_limits(values, np.stack(counts, axis=1), alpha=alpha)
-        by_class = mean_limits(values, np.vstack(counts), top=1.0, alpha=alpha / len(counts))
-        return block_means(by_class, len(counts))
+    def trivial_loss(self, holdout: Holdout) -> float | None:
+        return 2 - 2 / (2 - float(holdout.class_shares.max()))
 
 
 BALANCED_ERROR = BalancedError(
@@ -97,20 +64,21 @@ BALANCED_ERROR = BalancedError(
 )
 
 
-def _weighted_loss(wrong: Observation, holdout: Holdout) -> float:
-    weights = np.asarray(holdout.row_weights)
-    whole = np.bincount(holdout.codes, weights)
-    mistaken = np.bincount(holdout.codes, np.where(wrong, weights, 0))
-    if not whole.any():
+def _loss(wrong: Observation, holdout: Holdout) -> float:
+    weights, shares = holdout.row_weights, holdout.class_shares
+    if not shares.any():
         return 1.0
-    return float(np.mean(mistaken[whole != 0] / whole[whole != 0]))
+    if weights is None:
+        mistaken = np.bincount(holdout.codes[wrong], minlength=len(shares)) / holdout.n_rows
+    else:
+        mistaken = np.bincount(holdout.codes, wrong * weights, len(shares)) / weights.sum()
+    return float(np.mean(mistaken[shares != 0] / shares[shares != 0]))
 
 
 def recognise(request: Request) -> Metric | None:
-    if request.computes == "recall_score":
-        recall = confusion.recognise(request)
-        if recall is not None and recall.scored is None:
-            return MacroRecall(**vars(recall))
+    is_jaccard = request.computes == "jaccard_score" and confusion.named_ratio(request)
+    if is_jaccard and request.keywords.get("average") == "micro" and request.has_all_labels():
+        return MicroJaccard(**request.words("jaccard_micro", "micro-averaged Jaccard index"))
     if request.computes != "balanced_accuracy_score":
         return None
     if request.methods != ("predict",) or not request.has_only(adjusted=False):

@@ -7,7 +7,7 @@ for whether the label is that class and one for whether each prediction is.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from numbers import Real
 from typing import NamedTuple
 
@@ -16,8 +16,10 @@ from numpy.typing import ArrayLike
 
 from .._labels import Labels
 from ..bounds.arguments import Floats
-from ..bounds.limits import Limits, average, block_means
+from ..bounds.limits import KnownLimits, Limits, average, block_means
 from ..bounds.ratios import merge_equal_units, ratio_difference_limits, ratio_limits
+from ..bounds.strata import Visits, pair_limit
+from .draws import draw_rows
 from .holdout import Holdout, Integers, class_codes
 from .metric import Evidence, Metric, Observation, Observations
 from .outputs import predicted_labels
@@ -30,6 +32,11 @@ class Ratio(NamedTuple):
     costs: tuple[float, float, float, float]
     stakes: tuple[float, float, float, float]
 
+    def losses(self, cells: Floats, undefined: float) -> Floats:
+        """The ratio for each line of counts."""
+        costs, stakes = cells @ self.costs, cells @ self.stakes
+        return np.divide(costs, stakes, out=np.full(len(cells), undefined), where=stakes != 0)
+
 
 PRECISION = Ratio(costs=(0, 1, 0, 0), stakes=(0, 1, 0, 1))
 RECALL = Ratio(costs=(0, 0, 1, 0), stakes=(0, 0, 1, 1))
@@ -38,6 +45,10 @@ JACCARD = Ratio(costs=(0, 1, 1, 0), stakes=(0, 1, 1, 1))
 # The cells of the pick and of the rival, for each cell of (label, pick, rival).
 _PICK_CELL = np.array([0, 0, 1, 1, 2, 2, 3, 3])
 _RIVAL_CELL = np.array([0, 1, 0, 1, 2, 3, 2, 3])
+
+# With fewer classes than these, one limit a class is narrower than random strata.
+_STRATA_FROM, _PAIRED_STRATA_FROM = 3, 6
+_UNITS_DRAWN, _FEWEST_DRAWS, _MOST_DRAWS = 2**17, 2, 32
 
 
 def f_beta(beta: float) -> Ratio:
@@ -64,7 +75,7 @@ class Confusion(Metric):
         return class_codes(predicted_labels(output, len(labels)), classes)
 
     def evidence(self, observations: Observations, holdout: Holdout) -> Evidence:
-        evidence = ClassRatios(self.ratio, self._positions(holdout), observations, holdout)
+        evidence = class_evidence(self.ratio, self._positions(holdout), observations, holdout)
         evidence.losses = self.losses(observations, holdout)
         return evidence
 
@@ -77,7 +88,7 @@ class Confusion(Metric):
             if self.scored is None and holdout.n_rows:
                 times_predicted = np.bincount(predicted, minlength=len(counted))[counted]
                 counted = np.flatnonzero(holdout.class_rows + times_predicted)
-            losses[candidate] = self._class_losses(cells[counted]).mean()
+            losses[candidate] = self.ratio.losses(cells[counted], self.undefined_loss).mean()
         return losses
 
     def trivial_loss(self, holdout: Holdout) -> float | None:
@@ -85,8 +96,9 @@ class Confusion(Metric):
         if self.ratio == RECALL and len(shares) == 1:
             return None  # always predicting the class is perfect, and says nothing
         none = np.zeros(len(shares))
-        if_always = self._class_losses(np.column_stack([none, 1 - shares, none, shares]))
-        if_never = self._class_losses(np.column_stack([1 - shares, none, shares, none]))
+        always, never = [none, 1 - shares, none, shares], [1 - shares, none, shares, none]
+        if_always = self.ratio.losses(np.column_stack(always), self.undefined_loss)
+        if_never = self.ratio.losses(np.column_stack(never), self.undefined_loss)
         return float((if_never.sum() + np.min(if_always - if_never)) / len(shares))
 
     def trend_with_threshold(self, positive: int) -> int:
@@ -99,11 +111,6 @@ class Confusion(Metric):
         if self.scored is None:
             return np.arange(len(holdout.classes))
         return np.array(self.scored)
-
-    def _class_losses(self, cells: Floats) -> Floats:
-        costs, stakes = cells @ self.ratio.costs, cells @ self.ratio.stakes
-        undefined = np.full(len(cells), self.undefined_loss)
-        return np.divide(costs, stakes, out=undefined, where=stakes != 0)
 
 
 class ClassRatios(Evidence):
@@ -129,7 +136,7 @@ class ClassRatios(Evidence):
         if np.array_equal(own[1], theirs[1]):  # as for recall, the denominator is shared
             corners = np.column_stack([own[0] - theirs[0], own[1]])
             return self._limits(ratio_limits, corners, [pick], rivals, alpha)
-        bound = partial(ratio_difference_limits, delta=delta / self.n_class_bounds)
+        bound = partial(ratio_difference_limits, delta=delta / len(self._scored))
         return self._limits(bound, np.column_stack([*own, *theirs]), [pick], rivals, alpha)
 
     def _limits(
@@ -141,7 +148,7 @@ class ClassRatios(Evidence):
         alpha: float,
     ) -> Limits:
         """Apply `bound` to each class. `corners` has its arguments' values in each cell."""
-        bound = partial(bound, corners=corners, alpha=alpha / self.n_class_bounds)
+        bound = partial(bound, corners=corners, alpha=alpha / len(self._scored))
         shared = [self._holdout.codes] + [self._predicted[candidate] for candidate in fixed]
         columns = [[*shared, self._predicted[candidate]] for candidate in candidates]
         if not self._holdout.is_plain:
@@ -174,6 +181,107 @@ class ClassRatios(Evidence):
         return padded
 
 
+class RandomStrata(ClassRatios):
+    """One bet on all the classes. A row visits the class of its label, of its answer, or none."""
+
+    def __init__(
+        self, ratio: Ratio, scored: Integers, predicted: Observations, holdout: Holdout
+    ) -> None:
+        super().__init__(ratio, scored, predicted, holdout)
+        self.n_class_bounds = 1
+        _, fp, fn, tp = ratio.stakes
+        self._fp, self._fn, self._tp = np.array([fp, fn, tp]) / max(tp, fp + fn)
+        self._n_draws = min(
+            max(_UNITS_DRAWN // max(holdout.n_units, 1), _FEWEST_DRAWS), _MOST_DRAWS
+        )
+        if holdout.is_plain and ratio in (PRECISION, RECALL):  # nothing is left to chance
+            self._n_draws = 1
+        self._own_visits: dict[int, Visits] = {}
+
+    def risks(self, candidates: Integers, alpha: float) -> Limits:
+        for own in set(candidates) - self._own_visits.keys():
+            self._own_visits[own] = self._visits(own, None)
+        return KnownLimits(np.array([self._own_visits[own].limit(alpha) for own in candidates]))
+
+    def regrets(self, pick: int, rivals: Integers, alpha: float, delta: float) -> Limits:
+        if not self._fp:  # only labels decide the strata, so both models have the same
+            return KnownLimits(np.array([self._visits(pick, own).limit(alpha) for own in rivals]))
+        if len(self._scored) < _PAIRED_STRATA_FROM:
+            return super().regrets(pick, rivals, alpha, delta)
+        sides = ([self._side(pick, own, True), self._side(own, pick, False)] for own in rivals)
+        return KnownLimits(np.array([pair_limit(both, alpha) for both in sides]))
+
+    @cached_property
+    def _drawn(self) -> tuple[Integers, Floats, Integers]:
+        """The rows of all draws, end to end, with the uniform number and the draw of each."""
+        drawn = draw_rows(self._holdout, self._predicted, self._n_draws)
+        rows, coins = zip(*drawn, strict=True)
+        draws = np.arange(self._n_draws).repeat(list(map(len, rows)))
+        return np.concatenate(rows), np.concatenate(coins), draws
+
+    def _destinations(self, candidate: int) -> tuple[Integers, Integers, Integers]:
+        """For each visit to a scored class: its row, that class, and its stratum."""
+        rows, coins, draws = self._drawn
+        labels, answers = self._holdout.codes[rows], self._predicted[candidate][rows]
+        wrong = labels != answers
+        classes = np.where(wrong & (coins >= self._fn), answers, labels)
+        places = np.full(len(self._holdout.classes) + 1, -1)
+        places[self._scored] = np.arange(len(self._scored))
+        stays = (wrong & (coins < self._fn + self._fp)) | (~wrong & (coins < self._tp))
+        visits = np.flatnonzero(stays & (places[classes] >= 0))
+        classes = classes[visits]
+        return rows[visits], classes, draws[visits] * len(self._scored) + places[classes]
+
+    def _visits(self, candidate: int, rival: int | None) -> Visits:
+        holdout, answers = self._holdout, self._predicted[candidate]
+        rows, classes, strata = self._destinations(candidate)
+        wrong = answers != holdout.codes
+        losses = wrong.astype(float)
+        if rival is not None:
+            losses -= self._predicted[rival] != holdout.codes
+        values = losses[rows]
+        if holdout.grouped:  # the group's own ratio varies less than one row's loss
+            a, b = self._fn * losses, np.where(wrong, self._fn, self._tp)
+            weights, cells = np.asarray(holdout.row_weights), self._label_cells
+            if self._fp:  # a second entry for each row, in the class of its answer
+                a, b = np.append(a, self._fp * wrong), np.append(b, self._fp * wrong)
+                weights, cells = np.tile(weights, 2), self._cells(holdout.codes, answers)
+            visited = cells[rows + holdout.n_rows * (classes != holdout.codes[rows])]
+            values = np.bincount(cells, a * weights)[visited]
+            values = values / np.bincount(cells, b * weights)[visited]
+        return Visits(strata, values, (self._n_draws, len(self._scored)))
+
+    @cached_property
+    def _label_cells(self) -> Integers:
+        return self._cells(self._holdout.codes)
+
+    def _cells(self, *columns: Observation) -> Integers:
+        """A number for each pair of a unit and a class, for these columns end to end."""
+        keys = self._holdout.unit_of_row * (len(self._holdout.classes) + 1) + np.array(columns)
+        return np.unique(keys.ravel(), return_inverse=True)[1]
+
+    def _side(self, candidate: int, other: int, is_pick: bool) -> Floats:
+        rows, classes, strata = self._destinations(candidate)
+        labels, own, theirs = (
+            column[rows]
+            for column in (self._holdout.codes, self._predicted[candidate], self._predicted[other])
+        )
+        by_label, wrong = classes == labels, own != labels
+        shared = (own == theirs) | (by_label & wrong & (theirs != labels))
+        slots = 4 * strata + 2 * shared + (wrong == is_pick)
+        shape = self._n_draws, len(self._scored), 2, 2
+        return np.bincount(slots, minlength=np.prod(shape)).reshape(shape).astype(float)
+
+
+def class_evidence(
+    ratio: Ratio, scored: Integers, predicted: Observations, holdout: Holdout
+) -> Evidence:
+    """Limits on the mean of a ratio over classes. The caller fills in the observed losses."""
+    if _STRATA_FROM <= len(scored) == len(set(scored)):
+        return RandomStrata(ratio, scored, predicted, holdout)
+    return ClassRatios(ratio, scored, predicted, holdout)
+
+
 def count_cells(
     columns: Sequence[Observation], n_classes: int, weights: Floats | None = None
 ) -> Floats:
@@ -200,12 +308,8 @@ def _cell_numbers(columns: Sequence[Observation], code: Observation | int) -> In
 
 
 def recognise(request: Request) -> Confusion | None:
-    named = _ratio(request)
-    if named is None or request.methods != ("predict",):
-        return None
-    zero_division = request.keywords.get("zero_division", "warn")
-    handled = request.has_only("beta", "average", "pos_label", "labels", "zero_division")
-    if not handled or zero_division not in ("warn", 0, 1):
+    named = named_ratio(request)
+    if named is None:
         return None
     kind, title, ratio = named
     averaging = request.keywords.get("average", "binary")
@@ -224,18 +328,20 @@ def recognise(request: Request) -> Confusion | None:
     else:
         return None
     return Confusion(
-        name=request.name or kind,
-        kind=kind,
-        title=request.title(title),
+        **request.words(kind, title),
         ratio=ratio,
         scored=scored,
         needs_all_classes=averaging == "macro",
-        undefined_loss=float(zero_division != 1),
+        undefined_loss=float(request.keywords.get("zero_division") != 1),
     )
 
 
-def _ratio(request: Request) -> tuple[str, str, Ratio] | None:
-    """The metric's kind, title and ratio."""
+def named_ratio(request: Request) -> tuple[str, str, Ratio] | None:
+    """The metric's kind, title and ratio, whatever the average."""
+    handled = request.has_only("beta", "average", "pos_label", "labels", "zero_division")
+    is_defined = request.keywords.get("zero_division", "warn") in ("warn", 0, 1)
+    if not handled or not is_defined or request.methods != ("predict",):
+        return None
     beta = request.keywords.get("beta")
     if request.computes == "fbeta_score" and isinstance(beta, Real):
         beta = float(beta)

@@ -4,7 +4,7 @@ import numpy as np
 
 from .._labels import Labels
 from .._private import scorer_parts
-from . import auc, balanced, confusion, custom, error, probabilities
+from . import agreement, auc, balanced, confusion, custom, error, probabilities
 from .metric import Metric
 from .request import Request
 
@@ -13,6 +13,7 @@ FAMILIES = (
     error.recognise,
     balanced.recognise,
     confusion.recognise,
+    agreement.recognise,
     auc.recognise,
     probabilities.recognise,
     custom.recognise,
@@ -27,14 +28,15 @@ def metric_for(
     grouped: bool = False,
     weighted: bool = False,
 ) -> Metric | None:
-    """The metric that `scorer` computes, or None if it has no bound on such rows.
+    """The metric that `scorer` computes, or None if it has no bound. Groups and weights
+    make no difference to that.
 
     Raises ValueError if the scorer does not suit the classes, or has the wrong output or sign.
     """
     parts = scorer_parts(scorer)
     if parts is None:
         return None
-    request = Request(*parts, np.asarray(classes), name, grouped, weighted)
+    request = Request(*parts, np.asarray(classes), name)
     request.require_right_sign()
     for recognise in FAMILIES:
         metric = recognise(request)

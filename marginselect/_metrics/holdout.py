@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .._labels import Labels
-from ..bounds.arguments import Floats
+from ..bounds.arguments import Floats, Integers
 
-type Integers = NDArray[np.integer]
 _FEW_CLASSES, _FEW_NUMERIC_CLASSES = 8, 48  # up to these, a pass for each class beats a dict
 
 
@@ -102,14 +101,14 @@ class Holdout:
 
     @cached_property
     def unit_sizes(self) -> Integers:
-        return np.bincount(self._unit_of_row)
+        return np.bincount(self.unit_of_row)
 
     @cached_property
     def row_weights(self) -> Floats | None:
         """How much each row counts in a metric, or None if all count alike."""
         if not self.grouped:
             return self.weights
-        shares = 1 / self.unit_sizes[self._unit_of_row]
+        shares = 1 / self.unit_sizes[self.unit_of_row]
         if self.weights is None:
             return shares
         return shares * self.weights
@@ -130,13 +129,13 @@ class Holdout:
             table = table * self.weights[rows]
         if not self.grouped:
             return table
-        units = self._unit_of_row[rows]
+        units = self.unit_of_row[rows]
         held = np.flatnonzero(np.bincount(units) > 0)
         totals = np.array([np.bincount(units, values)[held] for values in table])
         return totals / self.unit_sizes[held]
 
     @cached_property
-    def _unit_of_row(self) -> Integers:
+    def unit_of_row(self) -> Integers:
         if self.groups is None or not self.n_rows:
             return np.arange(self.n_rows)
         if self.groups.min() < 0 or self.groups.max() > 8 * self.n_rows:
@@ -148,7 +147,7 @@ class Holdout:
     def _membership(self) -> sparse.csc_array:
         smallest_signed_type = np.min_scalar_type(-1 - self.unit_sizes.max())
         ones = np.ones(self.n_rows, dtype=smallest_signed_type)
-        return sparse.csc_array((ones, self._unit_of_row, np.arange(self.n_rows + 1)))
+        return sparse.csc_array((ones, self.unit_of_row, np.arange(self.n_rows + 1)))
 
 
 def class_codes(labels: Labels, classes: Labels) -> Integers:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,8 +13,8 @@ from ..bounds.arguments import Floats
 from ..bounds.limits import KnownLimits, Limits
 from .holdout import Holdout, Integers
 
-type Observation = NDArray[np.bool_ | np.number]
-type Observations = Sequence[Observation] | NDArray[np.bool_ | np.number]
+type Observation = NDArray[Any]
+type Observations = Sequence[Observation] | NDArray[Any]
 
 
 class Evidence(ABC):

@@ -1,4 +1,4 @@
-"""Brier score and log loss, which judge predicted probabilities."""
+"""Brier score, log loss and their D² scores, which judge predicted probabilities."""
 
 import math
 from dataclasses import dataclass, replace
@@ -6,9 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import entr
+from sklearn import metrics
 
 from .._labels import Labels
-from .holdout import Holdout, class_codes
+from .._private import unwrapped
+from ..bounds.arguments import Floats
+from ..bounds.boxes import relative_loss_limit
+from .draws import PlainRowsMetric
+from .holdout import Holdout, Integers, class_codes
 from .means import MeanLoss
 from .metric import Metric, Observation
 from .outputs import probabilities
@@ -20,6 +25,10 @@ _CLIP_CAVEAT = (
     f"One row can have a log loss of up to {_WORST_LOG_LOSS:.2f}, scikit-learn's clip, which makes "
     "its bound wide. A lower clip through make_loss_scorer narrows it."
 )
+_EXPLAINED = {
+    "d2_brier_score": ("brier_score_loss", "D² Brier score"),
+    "d2_log_loss_score": ("log_loss", "D² log loss score"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +69,44 @@ class LogLoss(MeanLoss):
         return float(entr(holdout.class_shares).sum())
 
 
+@dataclass(frozen=True, kw_only=True)
+class ExplainedLoss(PlainRowsMetric):
+    """D²: 1 minus the ratio of a loss to that of always predicting the shares of the classes."""
+
+    base: Metric
+    worst_loss: float = np.inf
+    in_percent: bool = False
+
+    def observe(
+        self, method: str, output: ArrayLike, labels: Labels, classes: Labels
+    ) -> Observation:
+        return self.base.observe(method, output, labels, classes)
+
+    def loss(self, observation: Observation, holdout: Holdout) -> float:
+        trivial = self.base.trivial_loss(holdout)
+        return -self.base.score(observation, holdout) / trivial if trivial else np.inf
+
+    def limit(
+        self, labels: Integers, seen: list[Observation], n_classes: int, alpha: float
+    ) -> float:
+        losses = np.asarray(seen[0], dtype=float) - sum(seen[1:])
+        return relative_loss_limit(labels, losses, n_classes, alpha, self._cost)
+
+    def trivial_loss(self, holdout: Holdout) -> float | None:
+        return 1.0
+
+    def _cost(self, shares: Floats) -> Floats:
+        if isinstance(self.base, LogLoss):
+            return -np.log(shares) / _WORST_LOG_LOSS
+        return (1 - shares) / 2
+
+
 def recognise(request: Request) -> Metric | None:
+    if request.computes in _EXPLAINED:
+        function, title = _EXPLAINED[request.computes]
+        base = recognise(replace(request, function=unwrapped(getattr(metrics, function))))
+        words = request.words(request.computes, title)
+        return base and ExplainedLoss(**words, base=base, caveat=base.caveat)
     if request.computes not in ("brier_score_loss", "log_loss"):
         return None
     request.require_scores()

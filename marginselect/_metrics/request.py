@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from sklearn import metrics
@@ -21,7 +22,7 @@ _SCORE_ENDINGS = ("_score", "_corrcoef", "positive_likelihood_ratio")
 
 @dataclass(frozen=True)
 class Request:
-    """What a scorer computes, and on what kind of rows.
+    """What a scorer computes.
 
     It calls `function` with `keywords` on the output of the first of `methods` that a classifier
     has, and multiplies the result by `sign`.
@@ -33,8 +34,6 @@ class Request:
     methods: tuple[str, ...]
     classes: Labels
     name: str | None
-    grouped: bool
-    weighted: bool
 
     @property
     def computes(self) -> str:
@@ -85,6 +84,11 @@ class Request:
         if self.name is None or self.name in metrics.get_scorer_names():
             return usual
         return self.name
+
+    def words(self, kind: str, title: str) -> dict[str, Any]:
+        """The fields that every metric takes from its scorer."""
+        name = self.name or kind
+        return {"name": name, "kind": kind, "title": self.title(title), "methods": self.methods}
 
     def positive_position(self) -> int:
         label = self.keywords.get("pos_label", 1)

@@ -68,6 +68,7 @@ def _distinct(sample: Floats, weights: Floats | None) -> tuple[Floats, Floats] |
     """The distinct values and their counts, unless there are too many."""
     if starts_with_distinct(sample, _MOST_VALUES + 1):
         return None
+    times: np.ndarray
     if weights is None:
         points, times = np.unique(sample, return_counts=True)
     else:

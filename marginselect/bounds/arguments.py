@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 type Floats = NDArray[np.float64]
+type Integers = NDArray[np.integer]
 type Mask = NDArray[np.bool_]
 type Positions = NDArray[np.intp]
 

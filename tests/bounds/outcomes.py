@@ -9,7 +9,7 @@ from scipy.special import gammaln, xlogy
 def all_counts(m, n_cells):
     """Every way in which m rows can fall into the cells."""
     rows = combinations_with_replacement(range(n_cells), m)
-    return np.array([np.bincount(row, minlength=n_cells) for row in rows])
+    return np.array([np.bincount(np.array(row, dtype=int), minlength=n_cells) for row in rows])
 
 
 def probabilities(counts, chances):
@@ -35,3 +35,12 @@ def last_accepted(accepts, low=-1.0, high=1.0):
         middle = (low + high) / 2
         low, high = (middle, high) if accepts(middle) else (low, middle)
     return high
+
+
+def slow_plan(sizes, alpha, reads=1):
+    """For each of the eight bets, the budget of a stratum and every stratum's stake."""
+    log = reads * np.log(1 / alpha)
+    c = min(sorted(set(sizes) - {0}), key=lambda c: (log + sum(max(c - n, 0) for n in sizes)) / c)
+    n = sum(size * min(1, c / size) ** 2 for size in sizes if size)
+    for t in 1 - np.exp(-np.geomspace(min(1, 2 * np.sqrt(log / n)), 5, 8)):
+        yield c * t, np.array([min(c * t / max(size, 1), max(t, 0.75)) for size in sizes])

@@ -1,12 +1,11 @@
 import numpy as np
 import pytest
 
-from marginselect.bounds.auc import auc_difference_limits
-from marginselect.bounds.class_means import class_mean_limits
 from marginselect.bounds.limits import KnownLimits, average, block_means
 from marginselect.bounds.means import mean_limits
 from marginselect.bounds.ratios import ratio_difference_limits, ratio_limits
 
+from .test_auc import auc_difference_limits
 from .test_ratios import paired_cells
 
 KINDS = [
@@ -17,7 +16,6 @@ KINDS = [
     "difference",
     "macro",
     "average",
-    "classes",
     "auc",
 ]
 
@@ -48,9 +46,6 @@ def build(kind, seed, count=12):
         return block_means(parts, 3)
     if kind == "average":
         return average([build("ratio", seed, count), build("few values", seed, count)])
-    if kind == "classes":
-        counts = rng.multinomial([0, 30, 50, 200], [0.1, 0.8, 0.1], size=(count, 4))
-        return class_mean_limits([-1, 0, 1], counts, alpha=0.01)
     positive = rng.random(300) < 0.3
     return auc_difference_limits(
         positive + rng.random(300) * 2, positive + 2 * losses, positive, alpha=0.01
@@ -79,7 +74,7 @@ def test_a_batch_may_be_empty(kind):
     assert limits.values().shape == limits.exceed(0).shape == (0,)
 
 
-@pytest.mark.parametrize("kind", ["few values", "difference", "classes"])
+@pytest.mark.parametrize("kind", ["few values", "difference"])
 def test_the_largest_does_not_rely_on_the_guesses(kind):
     limits = build(kind, 0)
     limits.guesses = -limits.guesses

@@ -29,6 +29,10 @@ CUSTOM = {
     "f0.5_macro": make_scorer(metrics.fbeta_score, beta=0.5, average="macro", zero_division=1),
     "f1_of_two": make_scorer(metrics.f1_score, average="macro", labels=[2, 0]),
     "zero_one": make_scorer(metrics.zero_one_loss, greater_is_better=False),
+    "kappa": make_scorer(metrics.cohen_kappa_score),
+    "ap_of_first": make_scorer(
+        metrics.average_precision_score, response_method="predict_proba", pos_label=0
+    ),
     "cost": make_loss_scorer(cost, max_loss=5),
     "clipped": make_loss_scorer(
         clipped_log_loss, max_loss=np.log(100), response_method="predict_proba"
@@ -38,6 +42,11 @@ BINARY = "accuracy balanced_accuracy precision recall f1 jaccard roc_auc neg_bri
 BINARY += " neg_log_loss specificity npv f2 zero_one cost clipped"
 MULTICLASS = "balanced_accuracy precision_macro recall_macro f1_macro jaccard_macro f1_micro"
 MULTICLASS += " recall_weighted f0.5_macro f1_of_two top_k_accuracy neg_log_loss cost"
+BINARY += " kappa matthews_corrcoef f1_weighted average_precision ap_of_first d2_brier_score"
+BINARY += " d2_log_loss_score positive_likelihood_ratio neg_negative_likelihood_ratio"
+MULTICLASS += " kappa matthews_corrcoef f1_weighted precision_weighted jaccard_weighted"
+MULTICLASS += " jaccard_micro roc_auc_ovo roc_auc_ovr roc_auc_ovo_weighted roc_auc_ovr_weighted"
+MULTICLASS += " average_precision d2_brier_score d2_log_loss_score"
 CASES = [(name, 2) for name in BINARY.split()] + [(name, 4) for name in MULTICLASS.split()]
 
 
@@ -76,9 +85,8 @@ class Problem:
         return Problem(self.holdout.subset(rows), self.outputs[:, rows])
 
     def metric(self, name):
-        grouped, weighted = self.holdout.grouped, self.holdout.weights is not None
         scorer, classes = scorer_named(name), self.holdout.classes
-        return metric_for(scorer, classes, name=name, grouped=grouped, weighted=weighted)
+        return metric_for(scorer, classes, name=name)
 
     def observations(self, metric):
         labels, classes = self.holdout.labels, self.holdout.classes
@@ -98,6 +106,9 @@ class Problem:
         )
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of undefined ratios and classes without rows
+            if weights is not None and ("_ovo" in name or "likelihood" in name):  # not taken
+                rows = np.arange(len(labels)).repeat(np.rint(weights * 2).astype(int))
+                return self.take(rows).scikit_learns_scores(name)
             return np.array(
                 [scorer(model, rows, labels, sample_weight=weights) for rows in self.outputs]
             )

@@ -21,6 +21,7 @@ DELTA = 0.2
 MANY = np.linspace(0.8, 0.75, 30)
 FEW = np.linspace(0.8, 0.75, 4)
 EVEN, RARE, SKEWED = (0.5, 0.5), (0.94, 0.06), (0.6, 0.25, 0.12, 0.03)
+PAIR, TINY = np.array([0.8, 0.75]), (0.7, *[0.01] * 30)
 
 
 def false_claims(certificate, true_scores):
@@ -114,6 +115,18 @@ def test_the_judgement_passes_our_bounds_and_catches_one_that_ignores_the_select
         ("roc_auc", EVEN, FEW, 60, {"coarse": True}),
         ("roc_auc", RARE, FEW + 2, 100, {}),
         ("neg_log_loss", SKEWED, FEW, 50, {}),
+        ("f1_macro", TINY, PAIR + 3, 300, {}),
+        ("f1_macro", [1 / 8] * 8, PAIR + 4, 60, {"group_size": 4, "weighted": True}),
+        ("precision_macro", SKEWED, PAIR + 3, 200, {}),
+        ("f1_weighted", TINY, PAIR + 3, 100, {}),
+        ("kappa", TINY, PAIR + 5, 100, {}),
+        ("matthews_corrcoef", RARE, PAIR + 3, 300, {}),
+        ("roc_auc", RARE, PAIR + 2, 60, {"group_size": 4}),
+        ("roc_auc_ovo", SKEWED, PAIR + 2, 100, {}),
+        ("roc_auc_ovr_weighted", SKEWED, PAIR + 2, 100, {}),
+        ("average_precision", RARE, PAIR + 4, 300, {}),
+        ("d2_brier_score", RARE, PAIR + 3, 200, {}),
+        ("positive_likelihood_ratio", RARE, PAIR + 1, 200, {}),
     ],
     ids=str,
 )

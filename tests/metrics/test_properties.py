@@ -23,6 +23,9 @@ one_of_each_family = pytest.mark.parametrize(
         ("roc_auc", 2),
         ("neg_brier_score", 2),
         ("cost", 2),
+        ("f1_macro", 4),
+        ("kappa", 4),
+        ("roc_auc_ovr", 4),
     ],
 )
 GROUPS = np.random.default_rng(1).integers(40, size=120) * 1000 - 7
@@ -39,15 +42,15 @@ def test_the_score_is_scikit_learns(name, n_classes):
     metric = pickle.loads(pickle.dumps(plain.metric(name)))
     observations = plain.observations(metric)
     settings = [({}, None)]
-    if name != "roc_auc":
-        settings.append(({"weights": WEIGHTS, "weight_cap": 1.0}, WEIGHTS))
+    settings.append(({"weights": WEIGHTS, "weight_cap": 1.0}, WEIGHTS))
+    if "_ovo" not in name and "likelihood" not in name:
         settings.append(({"groups": GROUPS}, group_weights(GROUPS)))
         settings.append(({"groups": GROUPS, "weights": WEIGHTS}, WEIGHTS * group_weights(GROUPS)))
     for changes, weights in settings:
         holdout = plain.with_holdout(**changes).holdout
         found = [metric.score(observation, holdout) for observation in observations]
         assert found == pytest.approx(plain.scikit_learns_scores(name, weights), abs=1e-12)
-    assert all(observation.shape == (120,) for observation in observations)
+    assert all(len(observation) == 120 for observation in observations)
 
 
 @every_metric
@@ -57,7 +60,10 @@ def test_bounds_lie_beyond_the_observations_whatever_the_row_order(name, n_class
     assert found.scores == pytest.approx(rows.scikit_learns_scores(name), abs=1e-12)
     assert found.errors[1] < found.risk_bound < found.worst_loss
     assert found.score_bound == found.perfect_score - found.risk_bound
-    assert found.errors[1] - min(found.errors) < found.oracle_bound < found.worst_loss
+    if rows.metric(name).compares:
+        assert found.errors[1] - min(found.errors) < found.oracle_bound < found.worst_loss
+    else:
+        assert found.contenders == (0, 1, 2)
     shuffled = rows.take(np.random.default_rng(0).permutation(120)).certificate(name, pick=1)
     assert claims(shuffled) == pytest.approx(claims(found), abs=1e-7)
     assert shuffled.contenders == found.contenders
@@ -117,8 +123,6 @@ def test_no_rows_prove_nothing(name, n_classes):
     metric = rows.metric(name)
     observations = [observation[:0] for observation in rows.observations(metric)]
     for changes in {}, {"groups": GROUPS}, {"weights": WEIGHTS, "weight_cap": 3.0}:
-        if name == "roc_auc" and "weights" in changes:
-            continue
         empty = rows.with_holdout(**changes).holdout.subset(np.zeros(120, dtype=bool))
         found = issue(metric, empty, observations, 0, "abc", 0.05)
         assert found.risk_bound == found.oracle_bound == found.worst_loss

@@ -15,7 +15,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from marginselect import make_loss_scorer
 from marginselect._metrics import Holdout, LossOutOfRange, grades, metric_for
-from tests.metrics.problems import CUSTOM, cost, problem, scorer_named
+from tests.metrics.problems import CUSTOM, cost, scorer_named
 
 TWO, THREE, WORDS = np.arange(2), np.arange(3), np.array(["ham", "spam"])
 on_probabilities = partial(make_scorer, response_method="predict_proba")
@@ -25,11 +25,13 @@ probability_loss = partial(on_probabilities, greater_is_better=False)
 def test_the_named_scorers_with_a_bound():
     bounded = {name for name in get_scorer_names() if metric_for(get_scorer(name), TWO)}
     expected = {"accuracy", "balanced_accuracy", "neg_brier_score", "neg_log_loss"}
-    expected |= {"roc_auc", "roc_auc_ovr", "roc_auc_ovo"}
-    expected |= {"roc_auc_ovr_weighted", "roc_auc_ovo_weighted"}
+    expected |= {"roc_auc", "roc_auc_ovr", "roc_auc_ovo", "average_precision"}
+    expected |= {"roc_auc_ovr_weighted", "roc_auc_ovo_weighted", "matthews_corrcoef"}
+    expected |= {"d2_brier_score", "d2_log_loss_score"}
+    expected |= {"positive_likelihood_ratio", "neg_negative_likelihood_ratio"}
     for ratio in "precision", "recall", "f1", "jaccard":
-        expected |= {ratio, f"{ratio}_macro"}
-    assert bounded == expected | {"precision_micro", "recall_micro", "f1_micro", "recall_weighted"}
+        expected |= {ratio, f"{ratio}_macro", f"{ratio}_micro", f"{ratio}_weighted"}
+    assert bounded == expected
 
 
 @pytest.mark.parametrize(
@@ -37,7 +39,12 @@ def test_the_named_scorers_with_a_bound():
     [
         (lambda model, X, y: 1.0, TWO),
         (make_scorer(partial(m.f1_score, pos_label=0)), TWO),
-        (get_scorer("roc_auc_ovr"), THREE),
+        (on_probabilities(m.roc_auc_score, multi_class="ovr", average="micro"), THREE),
+        (on_probabilities(m.average_precision_score, average="weighted"), THREE),
+        (make_scorer(m.cohen_kappa_score, weights="quadratic"), THREE),
+        (make_scorer(m.fbeta_score, beta=2, average="weighted"), THREE),
+        (make_scorer(m.f1_score, average="weighted", labels=[1, 2]), THREE),
+        (make_scorer(m.jaccard_score, average="micro", labels=[1, 2]), THREE),
         (make_scorer(update_wrapper(partial(m.f1_score, pos_label=0), m.f1_score)), TWO),
         (make_scorer(wraps(m.f1_score)(lambda y, answers: 1 - m.f1_score(y, answers))), TWO),
         (get_scorer("top_k_accuracy"), TWO),
@@ -63,17 +70,6 @@ def test_the_named_scorers_with_a_bound():
 )
 def test_anything_unexpected_means_no_bound(scorer, classes):
     assert metric_for(scorer, classes) is None
-
-
-@pytest.mark.parametrize("rows", ["grouped", "weighted"])
-def test_auc_needs_plain_rows(rows):
-    assert metric_for(get_scorer("roc_auc"), TWO, **{rows: True}) is None
-    metric, grouped = (
-        problem().metric("roc_auc"),
-        problem().with_holdout(groups=np.arange(120) // 2),
-    )
-    with pytest.raises(ValueError, match="groups or weights"):
-        metric.evidence(grouped.observations(metric), grouped.holdout)
 
 
 def logged(function):
