@@ -98,7 +98,7 @@ class LikelihoodRatio(FromAnswers):
         return -recall / (1 - specificity) if specificity < 1 else -1.0
 
 
-def _shares(answers: Observation, holdout: Holdout) -> Floats:
+def _shares(answers: Observation, holdout: Holdout) -> np.ndarray:
     """Each class's share of labels, of answers and of right answers. The last is for no class."""
     n_codes, weights = len(holdout.classes) + 1, holdout.row_weights
     if_right = np.where(answers == holdout.codes, holdout.codes, np.intp(n_codes))
