@@ -11,6 +11,12 @@ def weaker(on_all_rows: Certificate, without_copies: Certificate, n_copies: int)
     others = {}
     for name, other in on_all_rows.others.items():
         others[name] = weaker(other, without_copies.others[name], n_copies)
+    subgroups, remaining = {}, without_copies.subgroups
+    for key, own in on_all_rows.subgroup_items:
+        if key in remaining:
+            subgroups[key] = weaker(own, remaining[key], own.n_rows - remaining[key].n_rows)
+        else:
+            subgroups[key] = withhold(own, "every row of this subgroup may be a copy of another.")
     better_rival, lead_bound = None, None
     if on_all_rows.better_rival == without_copies.better_rival:
         better_rival = on_all_rows.better_rival
@@ -26,6 +32,7 @@ def weaker(on_all_rows: Certificate, without_copies: Certificate, n_copies: int)
         n_unseen_classes=without_copies.n_unseen_classes,
         n_copies=n_copies,
         others=others,
+        subgroup_items=tuple(subgroups.items()),
     )
 
 

@@ -91,6 +91,18 @@ def test_the_lead_weakens_and_is_withheld_with_the_rest():
     assert "at " not in str(withheld.subgroups)
 
 
+def test_subgroups_also_hold_without_suspected_copies():
+    kept = (REGION != "west") & (np.arange(600) >= 300)
+    answers = {name: own[kept] for name, own in ANSWERS.items()}
+    clean = certify(Y[kept], answers, by=REGION[kept], pick="new")
+    full = certify(Y, ANSWERS, by=REGION, pick="new")
+    found = weaker(full, clean, 303).subgroups
+    assert found["north"].risk_bound == clean.subgroups["north"].risk_bound
+    assert found["north"].risk_bound > full.subgroups["north"].risk_bound
+    assert found["north"].n_copies == np.sum(REGION[:300] == "north")
+    assert found["west"].withheld and found["west"].risk_bound == 1
+
+
 def test_subgroups_share_delta_and_the_pick():
     found = certify(Y, ANSWERS, by=REGION, against="old")
     assert replace(found, subgroup_items=()) == certify(Y, ANSWERS, against="old")
