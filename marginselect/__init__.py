@@ -3,6 +3,7 @@
 from . import bounds, datasets
 from ._certificate import Certificate, CertificateWithheldWarning
 from ._certify import certify, certify_scores
+from ._estimate import Estimate
 from ._metrics import make_loss_scorer
 from ._plots.curve_display import BoundCurveDisplay
 from ._plots.curves import BoundCurve, bound_curve
@@ -17,6 +18,7 @@ __all__ = [
     "BoundCurveDisplay",
     "Certificate",
     "CertificateWithheldWarning",
+    "Estimate",
     "SelectionDisplay",
     "ValidationSelectorClassifier",
     "bound_curve",

@@ -17,6 +17,8 @@ from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping
 from sklearn.utils.metaestimators import available_if
 
 from ._certificate import Certificate, CertificateWithheldWarning
+from ._estimate import Estimate
+from ._estimate.link import estimate
 from ._inputs.candidates import Candidate, make_candidates, typical_estimators
 from ._inputs.data import FEATURE_ATTRIBUTES, as_target, check_data, feature_attributes, passed
 from ._inputs.estimators import Classifier, Estimator, Features, Params, is_active, is_estimator
@@ -126,6 +128,9 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
     ----------
     certificate_ : Certificate
         Everything the validation rows prove. Print it.
+    estimate_ : Estimate
+        With `cv` and a refit, the approximate score of the model that predicts, from every row and
+        allowing for the selection. Otherwise it says what to pass. Print it.
     score_bound_ : float
         The pick's true score is at least this; `-inf` if the scorer has no bound.
     risk_bound_ : float
@@ -170,6 +175,7 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
     __metadata_request__score = {"sample_weight": True}
 
     certificate_: Certificate
+    estimate_: Estimate
     score_bound_: float
     risk_bound_: float
     oracle_bound_: float
@@ -320,13 +326,12 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
         board: Scoreboard,
         winner: Fitted,
         certificate: Certificate,
+        copy_ids: Positions | None,
         enclosure: Enclosure,
         y: Features,
     ) -> None:
         data, fold = problem.data, problem.folds[-1]
-        fitted = result_attributes(problem, board, certificate)
-        if callable(self.refit):
-            del fitted["best_score_"]  # as in GridSearchCV, since no one score made the pick
+        fitted: Params = {}
         served, validated = winner, winner.model
         if self.refit:
             start = time.perf_counter()
@@ -334,6 +339,11 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
             fitted["refit_time_"] = time.perf_counter() - start
             if winner.outer_steps:  # the Pipeline's own will be those of the refit
                 validated = make_pipeline(*winner.outer_steps, validated)
+        fitted["estimate_"] = estimate(problem, board, certificate, served, copy_ids, vars(self))
+        has_estimate = not np.isnan(fitted["estimate_"].score)
+        fitted |= result_attributes(problem, board, replace(certificate, has_estimate=has_estimate))
+        if callable(self.refit):
+            del fitted["best_score_"]  # as in GridSearchCV, since no one score made the pick
 
         classes = served_classes(served.model, data.classes)
         kernel_columns = None if self.refit or served.outer_steps else fold.train.columns

@@ -1,11 +1,12 @@
 """The stored form of a selector, and the migrations that bring older ones up to it.
 
 A pickle holds the selector's attributes and the `FORMAT` number. The only classes of ours that it
-names are the selector and the certificate: other objects become plain dicts.
+names are the selector, the certificate and the estimate: other objects become plain dicts.
 """
 
 import numpy as np
 
+from ._estimate import Estimate
 from ._inputs.estimators import Params
 from ._model.serving import Serving
 from ._validity.enclosure import Enclosure, StepWatch
@@ -24,6 +25,7 @@ _LATER_PARAMETERS: Params = {
 }
 _LATER_ATTRIBUTES: Params = {
     "multimetric_": False,
+    "estimate_": Estimate(withheld="an earlier marginselect fitted this selector. Fit it again."),
 }
 _SERVING_IN_1 = ("model_classes", "methods", "kernel_columns", "guards_input", "traits")
 

@@ -1,6 +1,7 @@
 """scikit-learn's classification scorers, for many weightings of the rows at once."""
 
 import inspect
+from collections.abc import Hashable
 
 import numpy as np
 
@@ -11,6 +12,16 @@ from .scorer import VectorScorer
 
 __all__ = ["VectorScorer", "vectorise"]
 
+_FAMILIES: dict[object, tuple[type[VectorScorer], str]] = {
+    inspect.unwrap(function): (family, kind)
+    for family, kinds in (
+        (labels.LabelScorer, labels.KINDS),
+        (losses.MeanLossScorer, losses.KINDS),
+        (ranks.RankScorer, ranks.KINDS),
+    )
+    for function, kind in kinds.items()
+}
+
 
 def vectorise(scorer: object, classes: Labels) -> VectorScorer | None:
     """The vectorised form of a scorer from `make_scorer`, or None if only it can say."""
@@ -19,8 +30,11 @@ def vectorise(scorer: object, classes: Labels) -> VectorScorer | None:
         return None
     function, sign, keywords, methods = parts
     function = inspect.unwrap(function)
-    family = next((one for one in (labels, losses, ranks) if function in one.KINDS), None)
-    if family is None or "sample_weight" in keywords:
+    if (
+        not isinstance(function, Hashable)
+        or function not in _FAMILIES
+        or "sample_weight" in keywords
+    ):
         return None
     parameters = inspect.signature(function).parameters
     if not keywords.keys() <= parameters.keys():
@@ -35,6 +49,6 @@ def vectorise(scorer: object, classes: Labels) -> VectorScorer | None:
         positive = classes.tolist().index(options["pos_label"])
     elif options.get("pos_label") not in (None, 1):
         return None
-    kind = family.KINDS[function]
-    vector = family.Scorer(kind, sign, methods, np.asarray(classes), positive, options)
+    family, kind = _FAMILIES[function]
+    vector = family(kind, sign, methods, np.asarray(classes), positive, options)
     return vector if vector.is_valid() else None

@@ -1,6 +1,5 @@
 """Scores of predicted labels, which need only each class's true, predicted and right rows."""
 
-import inspect
 from numbers import Real
 
 import numpy as np
@@ -10,7 +9,7 @@ from .._metrics.holdout import class_codes
 from .._private import metric_function
 from .scorer import Codes, Table, VectorScorer, Weightings
 
-_FUNCTIONS = {
+KINDS = {
     metrics.accuracy_score: "accuracy",
     metrics.zero_one_loss: "error rate",
     metrics.balanced_accuracy_score: "balanced accuracy",
@@ -26,10 +25,10 @@ _FUNCTIONS = {
         "negative likelihood ratio"
     ),
 }
-KINDS = {inspect.unwrap(function): kind for function, kind in _FUNCTIONS.items()}
+_KAPPA_POWERS = {None: 0, "linear": 1, "quadratic": 2}
 
 
-class Scorer(VectorScorer):
+class LabelScorer(VectorScorer):
     reads = "labels"
 
     def is_valid(self) -> bool:
@@ -37,7 +36,7 @@ class Scorer(VectorScorer):
         if self.methods != ("predict",):
             return False
         if "average" not in options:
-            is_known = options.get("weights") in (None, "linear", "quadratic")
+            is_known = options.get("weights") in _KAPPA_POWERS
             return (
                 is_known and self._lists_all_classes() and (is_binary or "ratio" not in self.kind)
             )
@@ -50,7 +49,7 @@ class Scorer(VectorScorer):
             return is_binary and options["pos_label"] is not None
         if options["average"] not in ("micro", "macro", "weighted"):
             return False
-        listed = self._listed()
+        listed = self.counted_classes()
         is_listed = len(listed) > 0 and listed.max() < len(self.classes)
         return bool(is_listed) and options["pos_label"] in (None, 1)
 
@@ -68,7 +67,10 @@ class Scorer(VectorScorer):
 
     def _score(self, codes: Codes, outputs: np.ndarray, weights: Table | None) -> float:
         warns = self.kind == "precision" and self.options["zero_division"] == "warn"
-        if warns and not np.bincount(outputs, weights, len(self.classes))[self._listed()].all():
+        if (
+            warns
+            and not np.bincount(outputs, weights, len(self.classes))[self.counted_classes()].all()
+        ):
             return np.nan
         if "ratio" in self.kind and (weights is not None or np.ptp(outputs[codes == 0]) == 0):
             return np.nan
@@ -100,14 +102,14 @@ class Scorer(VectorScorer):
             return np.where(spread > 0, covariance / np.sqrt(spread), 0 / total)
         if self.kind == "Cohen's kappa":
             gaps = np.abs(np.subtract.outer(np.arange(n_classes), np.arange(n_classes)))
-            costs = {None: gaps > 0, "linear": gaps, "quadratic": gaps**2}[self.options["weights"]]
+            costs = np.sign(gaps) * gaps ** _KAPPA_POWERS[self.options["weights"]]
             cost = draws.totals(codes, n_classes, costs[codes, outputs]).sum(axis=1)
             return 1 - cost * total / np.vecdot(true @ costs, predicted)
         return np.where(total > 0, self._averaged(right, true, predicted), np.nan)
 
     def _averaged(self, right: Table, true: Table, predicted: Table) -> Table:
         """Precision, recall, F-scores and the Jaccard index."""
-        listed, average = self._listed(), self.options["average"]
+        listed, average = self.counted_classes(), self.options["average"]
         right, true, predicted = right[:, listed], true[:, listed], predicted[:, listed]
         share = {"precision": 0.0, "recall": 1.0}.get(self.kind)
         if share is None:
@@ -126,7 +128,7 @@ class Scorer(VectorScorer):
         shares = np.where(shares.any(axis=1, keepdims=True), shares, counted)
         return np.nansum(values * shares, axis=1) / shares.sum(axis=1)
 
-    def _listed(self) -> Codes:
+    def counted_classes(self) -> Codes:
         if self.options["average"] == "binary":
             return np.array([self.positive])
         if self.options["labels"] is None:

@@ -1,6 +1,5 @@
 """Scores that follow from the mean of a loss on each row."""
 
-import inspect
 from numbers import Integral
 
 import numpy as np
@@ -10,7 +9,7 @@ from sklearn import metrics
 from .._metrics import mean_loss
 from .scorer import Codes, Table, VectorScorer, Weightings
 
-_FUNCTIONS = {
+KINDS = {
     metrics.log_loss: "log loss",
     metrics.brier_score_loss: "Brier score",
     metrics.d2_log_loss_score: "D² log loss score",
@@ -18,10 +17,9 @@ _FUNCTIONS = {
     metrics.top_k_accuracy_score: "top-k accuracy",
     mean_loss: "loss",
 }
-KINDS = {inspect.unwrap(function): kind for function, kind in _FUNCTIONS.items()}
 
 
-class Scorer(VectorScorer):
+class MeanLossScorer(VectorScorer):
     """The outputs are probabilities, except that a user's loss and top-k keep each row's value."""
 
     def is_valid(self) -> bool:

@@ -1,6 +1,5 @@
 """Scores of a ranking: the area under the ROC curve, and average precision."""
 
-import inspect
 from itertools import permutations
 from numbers import Real
 
@@ -11,12 +10,12 @@ from sklearn import metrics
 from .scorer import Codes, Table, VectorScorer, Weightings
 
 KINDS = {
-    inspect.unwrap(metrics.roc_auc_score): "ROC AUC",
-    inspect.unwrap(metrics.average_precision_score): "average precision",
+    metrics.roc_auc_score: "ROC AUC",
+    metrics.average_precision_score: "average precision",
 }
 
 
-class Scorer(VectorScorer):
+class RankScorer(VectorScorer):
     def is_valid(self) -> bool:
         limit, scheme = self.options.get("max_fpr"), self.options.get("multi_class", "ovr")
         averages = ("macro", "weighted") if scheme == "ovo" else ("macro", "weighted", "micro")

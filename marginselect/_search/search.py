@@ -14,7 +14,7 @@ from .._run.scoreboard import Scoreboard
 from .._validity.enclosure import Enclosure
 from .._validity.review import copy_ids, find_flaw, set_aside
 from .._validity.vc import with_vc_bound
-from ..bounds.arguments import Mask
+from ..bounds.arguments import Mask, Positions
 from .certifier import Certifier
 from .picking import StaleCheckpoint, pick
 from .problem import Problem
@@ -24,14 +24,16 @@ from .sequences import threshold_sequences
 
 def search(
     problem: Problem, options: Params, enclosure: Enclosure
-) -> tuple[Scoreboard, Fitted, Certificate]:
-    """The outcomes, the pick's ordinary fit on the certified fold, and its certificate.
+) -> tuple[Scoreboard, Fitted, Certificate, Positions | None]:
+    """The outcomes, the pick's ordinary fit on the certified fold, its certificate, and the ids
+    of copied rows if it got as far as comparing them.
 
     `options` are the selector's parameters.
     """
     candidates, data, fold = problem.candidates, problem.data, problem.folds[-1]
     flaw = enclosure.flaw or find_flaw(candidates, data, [fold], options["cv"]) or fold.flaw
     copies: list[Mask] = []
+    ids = None
     if flaw is None:
         ids, flaw = copy_ids(candidates, data, has_outer_steps=bool(enclosure.steps))
     if flaw is None:
@@ -67,7 +69,8 @@ def search(
             evaluate.checkpoint.discard()
             warnings.warn(str(stale), RuntimeWarning, stacklevel=3)
     certificate = certifier.certify(board, index, bool(options["refit"]))
-    return board, fitted, with_vc_bound(certificate, fitted, data, fold.train, enclosure.steps)
+    certificate = with_vc_bound(certificate, fitted, data, fold.train, enclosure.steps)
+    return board, fitted, certificate, ids
 
 
 def _evaluator(problem: Problem, options: Params) -> Evaluate:

@@ -1,0 +1,224 @@
+"""The score of a refitted pick, from out-of-fold outputs and no further fit.
+
+This is bootstrap bias-corrected cross-validation (Tsamardinos, Greasidou and Borboudakis, 2018):
+choose again on a resample of the rows, and score that choice on the rows left out.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtri
+
+from .._scores import VectorScorer
+from .._scores.scorer import Codes, Table
+
+_DRAWS = 1000
+_BLOCKS = 128  # resampling blocks, not rows, makes the draws' cost independent of the rows
+_LEVELS_TO_CHOOSE, _LEVELS_TO_SCORE = 32, 256  # of a ranking
+_RAREST_TAIL = 0.02  # rarer ones hold too few draws
+_PLAIN, _WITH_WORST, _WITH_BEST = (0, 0), (1, 0), (0, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class OutOfFold:
+    """What one scorer needs of the validation rows, with all folds end to end.
+
+    Rows of one unit are resampled together. `outputs` has each candidate's outputs fold by fold,
+    and `refit` those of the refitted `pick`, which has seen these rows.
+    """
+
+    scorer: VectorScorer
+    codes: Codes
+    units: Codes
+    weights: Table
+    outputs: Mapping[int, Sequence[np.ndarray]]
+    pick: int
+    refit: np.ndarray
+
+    def score(self, outputs: np.ndarray) -> float:
+        once = np.ones((1, 1))
+        return float(self.scorer.scores(self.codes, outputs, self.weights, 0 * self.units, once)[0])
+
+    @cached_property
+    def n_units(self) -> float:
+        """How many units of equal weight would say as much."""
+        masses = np.bincount(self.units, self.weights)
+        return float(masses.sum() ** 2 / (masses @ masses))
+
+
+@dataclass(frozen=True)
+class Figures:
+    """In the scorer's units. An end is infinite if the metric is too often undefined."""
+
+    uncorrected: float
+    score: float
+    lower_bound: float
+    interval: tuple[float, float]
+    lead: float | None
+
+
+def bootstrap(
+    samples: Sequence[OutOfFold],
+    delta: float,
+    seed: int,
+    against: int | None = None,
+    others_steer: bool = False,
+) -> list[Figures]:
+    """The figures for each scorer. The first picked, helped by the rest if `others_steer`."""
+    rng = np.random.default_rng(seed)
+    units = np.unique(samples[0].units, return_inverse=True)[1]
+    n_blocks = min(_BLOCKS, units.max() + 1)
+    blocks = (rng.permutation(units.max() + 1) % n_blocks)[units]
+    drawn = rng.integers(n_blocks, size=(_DRAWS, n_blocks)) + n_blocks * np.arange(_DRAWS)[:, None]
+    counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(float)
+    first, *rest = (_Draws(sample, blocks, counts) for sample in samples)
+    winners, pick = first.winners(), samples[0].pick
+    deviates = rng.standard_t(max(len(samples[0].outputs[pick]) - 1, 1), _DRAWS)
+
+    found = []
+    for draws in first, *rest:
+        own = draws.pooled(pick)
+        pessimistic, optimistic = draws.left_out(np.full(_DRAWS, pick), _WITH_WORST, _WITH_BEST)
+        if draws is first:
+            plain, chosen = draws.left_out(winners, _PLAIN, _WITH_WORST)
+            score = min(_mean(plain), own)
+            best = max(map(draws.pooled, np.unique(winners)))
+            lows = [chosen - max(best - own, 0), pessimistic]
+        else:
+            optimism = draws.optimism(winners)
+            if others_steer:
+                optimism = max(optimism, draws.optimism(draws.winners()))
+            score, lows = own - optimism, [pessimistic - optimism]
+        if follows_threshold(draws.sample.scorer):
+            drift = draws.instability(pessimistic) * deviates
+            lows, optimistic = [low + drift for low in lows], optimistic + drift
+        # A refit that does worse on its own rows than its folds did on new ones was unlucky.
+        shortfall = max(own - draws.sample.score(draws.sample.refit), 0)
+        score -= shortfall
+        lower, lowest = (
+            min(score, *(_quantile(low, tail) - shortfall for low in lows))
+            for tail in (delta, delta / 2)
+        )
+        highest = max(score, -_quantile(-optimistic, delta / 2))
+        lead = None
+        if against in draws.sample.outputs:
+            (rival,) = draws.left_out(np.full(_DRAWS, against), _PLAIN)
+            lead = min(_quantile(low - rival, delta / 2) for low in lows) - shortfall
+        found.append(Figures(own, score, lower, (lowest, highest), lead))
+    return found
+
+
+def follows_threshold(scorer: VectorScorer) -> bool:
+    """Whether a model can gain much by predicting one class more often, at no gain in skill."""
+    if scorer.kind in ("recall", "F1", "F-beta", "Jaccard index"):
+        return scorer.options["average"] == "binary" or scorer.options["labels"] is not None
+    return scorer.kind == "loss"
+
+
+class _Draws:
+    """One scorer's values on the resamples. Two further blocks hold a worst and a best row."""
+
+    def __init__(self, sample: OutOfFold, blocks: Codes, counts: Table) -> None:
+        self.sample, self.counts = sample, counts
+        self._pooled: dict[int, float] = {}
+        self._blocks = np.append(blocks, counts.shape[1] + np.arange(2))
+        self._unit_weight = sample.weights.sum() / sample.n_units
+        self._weights = np.append(sample.weights, [self._unit_weight] * 2)
+        self._extremes = self._worst_and_best()
+
+    def pooled(self, candidate: int) -> float:
+        if candidate not in self._pooled:
+            self._pooled[candidate] = self.sample.score(self._outputs(candidate))
+        return self._pooled[candidate]
+
+    def winners(self) -> Codes:
+        """The best candidate on each resample. Of equal ones, such as thresholds, the pick wins."""
+        distinct: dict[int, int] = {}
+        for candidate in self.sample.pick, *self.sample.outputs:
+            distinct.setdefault(hash(self._outputs(candidate).tobytes()), candidate)
+        rivals, counts = np.array(list(distinct.values())), _padded(self.counts, [_PLAIN])
+        scores = [self._scores(rival, counts, _LEVELS_TO_CHOOSE) for rival in rivals]
+        return rivals[np.nan_to_num(scores, nan=-np.inf).round(12).argmax(axis=0)]
+
+    def left_out(self, candidates: Codes, *extras: tuple[int, int]) -> Table:
+        """Each draw's candidate on the rows that it left out, with each choice of extra rows."""
+        scores = np.empty((len(extras), _DRAWS))
+        for candidate in np.unique(candidates):
+            draws = candidates == candidate
+            counts = _padded(self.counts[draws] == 0, extras)
+            own = self._scores(candidate, counts, _LEVELS_TO_SCORE)
+            scores[:, draws] = own.reshape(len(extras), -1)
+        return scores
+
+    def optimism(self, winners: Codes) -> float:
+        """How much choosing `winners` flatters this score.
+
+        A resample doubles the variance that the choice acts on, so that only 1/√2 of the luck of a
+        real choice shows in the winners' pooled scores.
+        """
+        if not np.isin(winners, list(self.sample.outputs)).all():  # this scorer failed on some
+            winners = self.winners()
+        (plain,) = self.left_out(winners, _PLAIN)
+        return max(np.sqrt(2) * _mean(np.array(list(map(self.pooled, winners))) - plain), 0)
+
+    def instability(self, left_out: Table) -> float:
+        """How far a refit strays from the folds' mean, by their spread beyond sampling noise."""
+        sample, parts = self.sample, self.sample.outputs[self.sample.pick]
+        folds = np.arange(len(parts)).repeat([len(part) for part in parts])
+        outputs, each = np.concatenate(parts), np.eye(len(parts))
+        scores = sample.scorer.scores(sample.codes, outputs, sample.weights, folds, each)
+        scores, left_out = scores[~np.isnan(scores)], left_out[~np.isnan(left_out)]
+        if min(len(scores), len(left_out)) < 2:
+            return np.inf
+        share = len(np.unique(sample.units[folds == 0])) / len(np.unique(sample.units))
+        of_rows = left_out.var() / (np.e - 1) / share  # a draw leaves out 1/e of the rows
+        return float(np.sqrt(max(scores.var(ddof=1) - of_rows, 0) * (1 + share)))
+
+    def _outputs(self, candidate: int) -> np.ndarray:
+        return np.concatenate(self.sample.outputs[candidate])
+
+    def _worst_and_best(self) -> Codes:
+        """Which of the scorer's extreme rows hurt and help the pick most."""
+        sample, outputs = self.sample, self._outputs(self.sample.pick)
+        codes, extremes = sample.scorer.extreme_rows(outputs)
+        scores = sample.scorer.scores(
+            np.append(sample.codes, codes),
+            np.concatenate([outputs, extremes]),
+            np.append(sample.weights, [self._unit_weight] * len(codes)),
+            np.append(0 * sample.units, 1 + np.arange(len(codes))),
+            np.column_stack([np.ones(len(codes)), np.eye(len(codes))]),
+        ).round(12)
+        return np.array([scores.argmin(), scores.argmax()])
+
+    def _scores(self, candidate: int, counts: Table, resolution: int) -> Table:
+        outputs = self._outputs(candidate)
+        codes, extremes = self.sample.scorer.extreme_rows(outputs)
+        codes = np.append(self.sample.codes, codes[self._extremes])
+        outputs = np.concatenate([outputs, extremes[self._extremes]])
+        scorer = self.sample.scorer
+        scores = scorer.scores(codes, outputs, self._weights, self._blocks, counts, resolution)
+        return scores[1:] + (self.pooled(candidate) - scores[0])  # undoes the resolution's bias
+
+
+def _padded(counts: np.ndarray, extras: Sequence[tuple[int, int]]) -> Table:
+    """A row for the whole sample, and then `counts` with each choice of extra rows."""
+    whole = np.append(np.ones(counts.shape[1]), _PLAIN)
+    parts = [np.hstack([counts, np.tile(extra, (len(counts), 1))]) for extra in extras]
+    return np.vstack([whole, *parts])
+
+
+def _mean(values: Table) -> float:
+    defined = values[~np.isnan(values)]
+    return float(defined.mean()) if defined.size else np.nan
+
+
+def _quantile(values: Table, tail: float) -> float:
+    """A draw on which the metric is undefined counts as the worst."""
+    ranked = np.sort(np.where(np.isnan(values), -np.inf, values))
+    end = float(ranked[int(max(tail, _RAREST_TAIL) * (len(ranked) + 1)) - 1])
+    if tail >= _RAREST_TAIL or end == -np.inf:
+        return end
+    middle = ranked[len(ranked) // 2]
+    return float(middle + (end - middle) * ndtri(tail) / ndtri(_RAREST_TAIL))

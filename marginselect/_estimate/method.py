@@ -1,0 +1,144 @@
+"""From out-of-fold outputs to an `Estimate`, with no bound where the bootstrap is known to fail."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.stats import rankdata
+
+from .._scores import VectorScorer
+from .._scores.labels import LabelScorer
+from ..bounds.arguments import Mask
+from .bootstrap import Figures, OutOfFold, bootstrap, follows_threshold
+from .estimate import Estimate
+
+_FEWEST_UNITS, _FEWEST_UNITS_A_FOLD = 20, 3
+_RANKINGS = ("ROC AUC", "average precision")
+_HAVE_LEAD = ("accuracy", "error rate", "balanced accuracy", "Matthews correlation", *_RANKINGS)
+_LOWEST = {"Matthews correlation": -1, "Cohen's kappa": -1}
+
+
+def assess(
+    search: Estimate,
+    samples: Mapping[str, OutOfFold],
+    seed: int,
+    *,
+    set_aside: Sequence[Mask] = (),
+    n_dropped: int = 0,
+    against: int | None = None,
+    others_steer: bool = False,
+) -> Estimate:
+    """Fill in the figures of an estimate that so far describes the `search` and any flaw in it.
+
+    The first of the `samples` is the picking scorer's. The figures must also hold without each
+    mask of rows in `set_aside`. Candidates that were dropped without an output share delta.
+    """
+    n_compared = len(next(iter(samples.values())).outputs)
+    delta = search.delta / search.n_settings * n_compared / (n_compared + n_dropped)
+    versions = [bootstrap(list(samples.values()), delta, seed, against, others_steer)]
+    for rows in set_aside:
+        fewer = [replace(sample, weights=sample.weights * ~rows) for sample in samples.values()]
+        versions.append(bootstrap(fewer, delta, seed, against, others_steer))
+    first, *others = (
+        _estimate(replace(search, scorer=name), sample, figures)
+        for (name, sample), *figures in zip(samples.items(), *versions, strict=True)
+    )
+    return replace(first, others=frozendict({other.scorer: other for other in others}))
+
+
+def completed(
+    outputs: Mapping[int, Sequence[np.ndarray | None]], scorer: VectorScorer
+) -> dict[int, list[np.ndarray]]:
+    """Let a candidate that a race stopped borrow its missing folds from those that went on.
+
+    The finalists alone would hide the luck that took them through the first folds.
+    """
+    filled: dict[int, list[np.ndarray]] = {index: [] for index in outputs}
+    for on_fold in zip(*outputs.values(), strict=True):
+        lenders = [part for part in on_fold if part is not None]
+        for place, (index, part) in enumerate(zip(outputs, on_fold, strict=True)):
+            if part is None:
+                part = lenders[place % len(lenders)]
+                if scorer.kind in _RANKINGS:  # on the borrower's own scale
+                    own = np.concatenate([own for own in outputs[index] if own is not None])
+                    ranks = (rankdata(part, axis=0) - 0.5) * len(own) / len(part)
+                    part = np.take_along_axis(np.sort(own, axis=0), ranks.astype(int), axis=0)
+            filled[index].append(part)
+    return filled
+
+
+def _estimate(search: Estimate, sample: OutOfFold, versions: Sequence[Figures]) -> Estimate:
+    scorer = sample.scorer
+    least, most = _range(scorer)
+    score = float(np.clip(min(figures.score for figures in versions), least, most))
+    lower = min(figures.lower_bound for figures in versions)
+    low = min(figures.interval[0] for figures in versions)
+    high = max(figures.interval[1] for figures in versions)
+    estimate = replace(
+        search,
+        title=_title(search.scorer, sample),
+        is_loss=scorer.sign < 0,
+        score=score,
+        uncorrected_score=versions[0].uncorrected,
+        withheld=search.withheld or _failure(sample, lower, math.isfinite(low + high + score)),
+    )
+    if estimate.withheld:
+        return estimate
+    lower, low, high = np.clip([lower, low, high], least, most).tolist()
+    lead = min(-math.inf if figures.lead is None else figures.lead for figures in versions)
+    has_lead = scorer.kind in _HAVE_LEAD and lead > -math.inf and search.against != search.best_name
+    return replace(
+        estimate, lower_bound=lower, interval=(low, high), lead_bound=lead if has_lead else None
+    )
+
+
+def _failure(sample: OutOfFold, lower: float, is_defined: bool) -> str | None:
+    scorer, parts = sample.scorer, sample.outputs[sample.pick]
+    if "ratio" in scorer.kind:
+        return "one row can move a likelihood ratio without limit. List recall for each class."
+    if sample.n_units < _FEWEST_UNITS:
+        return (
+            f"the data count as only {math.floor(sample.n_units + 1e-9)} independent rows or "
+            f"groups of equal weight, and a bootstrap needs {_FEWEST_UNITS}."
+        )
+    folds = np.split(sample.units, np.cumsum([len(part) for part in parts[:-1]]))
+    if np.median([len(np.unique(units)) for units in folds]) < _FEWEST_UNITS_A_FOLD:
+        return (
+            "the folds hold so few rows or groups, as with leave-one-out, that their pooled "
+            "predictions can mislead. Use cv=5."
+        )
+    if not is_defined:
+        return "a class has so few rows that the metric is undefined on many resamples."
+    if isinstance(scorer, LabelScorer) and follows_threshold(scorer) and scorer.kind != "recall":
+        constants = (np.full(len(sample.codes), code) for code in scorer.counted_classes())
+        if lower <= max(map(sample.score, constants)):
+            return (
+                "the model is not clearly better than always predicting the positive class, and "
+                "then a refit can score far below its folds. List roc_auc or balanced_accuracy."
+            )
+    return None
+
+
+def _range(scorer: VectorScorer) -> tuple[float, float]:
+    least = -math.inf if "D²" in scorer.kind or scorer.options.get("adjusted") else 0
+    most = math.inf if "ratio" in scorer.kind or scorer.kind in ("loss", "log loss") else 1
+    least, most = _LOWEST.get(scorer.kind, least), 2 if scorer.kind == "Brier score" else most
+    return (least, most) if scorer.sign > 0 else (-most, -least)
+
+
+def _title(name: str, sample: OutOfFold) -> str:
+    """The usual words for a scorer with its usual keywords, and otherwise with its name too."""
+    scorer = sample.scorer
+    words, average = scorer.kind, scorer.options.get("average", "binary")
+    if average != "binary" and (scorer.reads == "labels" or len(scorer.classes) > 2):
+        words = f"{average}-averaged {words}"
+    elif scorer.reads == "labels" and "average" in scorer.options:
+        words += f" for class {scorer.classes.tolist()[scorer.positive]}"
+    unusual = ("labels", "max_fpr", "adjusted", "weights", "beta", "loss", "k")
+    if (
+        any(np.any(scorer.options.get(keyword)) for keyword in unusual)
+        or "AUC" in words != "ROC AUC"
+    ):
+        words += f" ({name})"
+    return words
