@@ -13,17 +13,25 @@ from ..bounds.arguments import Floats, Mask, Positions
 from .id_columns import id_columns
 from .row_keys import Keys, as_table, column_of, column_terms, holds_float32, row_keys
 
+MANY_COPIES = 10  # in one class
 _MOST_COPIES = 10  # of a row, on average, that a join or oversampling plausibly leaves
 _MOST_COLUMNS = 500  # in a wider table, every pattern counts as rare
 _NO_CHANCE = 1e-6  # a pattern that is expected this seldom in the table does not repeat by nature
+_SELDOM = 0.01  # a pattern that is expected more often in another table may well be in it
 _FEWEST_REPEATS, _LEAST_SHARE = 3, 0.05  # of the rarest patterns, that show copying
 
 
-def find_copies(parts: Sequence[Features], codes: Positions, n_given: int = 0) -> Positions:
+def find_copies(
+    parts: Sequence[Features],
+    codes: Positions,
+    n_given: int = 0,
+    elsewhere: tuple[Mask, Mask, int] | None = None,
+) -> Positions:
     """For each row of `X` and then `X_val`, the first row that it seems a copy of, or itself.
 
     `codes` numbers each row's class, and the last `n_given` rows are those of `X_val`. Rows that
-    repeat with several labels are separate observations.
+    repeat with several labels are separate observations. `elsewhere` tells of another table: which
+    of these rows occur in it, which with another label, and its length. Copies of its rows get -1.
     """
     rows = np.arange(len(codes))
     keys, columns = _keys_and_columns(parts)
@@ -35,7 +43,14 @@ def find_copies(parts: Sequence[Features], codes: Positions, n_given: int = 0) -
         keys, return_index=True, return_inverse=True, return_counts=True
     )
     is_mixed = np.bincount(patterns, codes != codes[firsts[patterns]]) > 0
-    repeats = (sizes > 1) & ~is_mixed
+    repeats = sizes > 1
+    origins, most_expected = firsts.copy(), np.inf
+    if elsewhere is not None:
+        occurs, has_other_label = patterns[elsewhere[0]], patterns[elsewhere[1]]
+        repeats[occurs], origins[occurs], is_mixed[has_other_label] = True, -1, True
+        # The rarest rows of a small table may be common ones in a large table.
+        most_expected = _SELDOM * len(rows) / (len(rows) + elsewhere[2])
+    repeats &= ~is_mixed
     if not repeats.any():
         return rows
 
@@ -46,12 +61,19 @@ def find_copies(parts: Sequence[Features], codes: Positions, n_given: int = 0) -
     # All rows together speak for classes too small to test, and X_val may be copied on its own.
     for sample in filter(len, [*samples, patterns, patterns[len(rows) - n_given :]]):
         members = np.flatnonzero(np.bincount(sample))
-        rare = members[expected[members] <= np.quantile(expected[members], 0.25)]
+        limit = min(np.quantile(expected[members], 0.25), most_expected)
+        rare = members[expected[members] <= limit]
         # A rare pattern with several labels shows that rare patterns do repeat by nature here.
         evidence = repeats[rare].sum() - 2 * is_mixed[rare].sum()
         if evidence >= max(_FEWEST_REPEATS, _LEAST_SHARE * len(rare)):
             is_copied[members] = True
-    return np.where((is_copied & repeats)[patterns], firsts[patterns], rows)
+    return np.where((is_copied & repeats)[patterns], origins[patterns], rows)
+
+
+def are_too_many(suspects: Mask, codes: Positions) -> bool:
+    """Whether no row is left without them, or some class loses many and most of its rows."""
+    sizes, n_lost = np.bincount(codes), np.bincount(codes, suspects)
+    return bool(suspects.all() or np.any((n_lost >= MANY_COPIES) & (2 * n_lost > sizes)))
 
 
 def _keys_and_columns(parts: Sequence[Features]) -> tuple[Keys, Iterator[np.ndarray]]:

@@ -14,11 +14,9 @@ from .._inputs.folds import Fold
 from .._labels import encode
 from ..bounds.arguments import Mask, Positions
 from .candidates import frozen_flaw, learn_nothing
-from .copies import find_copies
+from .copies import MANY_COPIES, are_too_many, find_copies
 from .eval_sets import eval_set_flaw
 from .splits import split_flaw
-
-_MANY = 10  # suspected copies in one class
 
 
 def find_flaw(
@@ -81,9 +79,7 @@ def set_aside(ids: Positions, data: Data, fold: Fold) -> tuple[list[Mask], str |
     if not suspects.any():
         return [], None
     codes = _class_codes(data)
-    sizes = np.bincount(codes[validation], minlength=codes.max() + 1)
-    n_lost = np.bincount(codes[validation][suspects], minlength=len(sizes))
-    if suspects.all() or np.any((n_lost >= _MANY) & (2 * n_lost > sizes)):
+    if are_too_many(suspects, codes[validation]):
         return [], (
             f"{suspects.sum()} of the {len(suspects)} validation rows, and most of those of one "
             "class, look like copies of training rows or of each other, as after a join or "
@@ -98,7 +94,8 @@ def set_aside(ids: Positions, data: Data, fold: Fold) -> tuple[list[Mask], str |
     n_copies = np.bincount(ids)[ids]
     chance = (len(validation) / len(ids)) ** n_copies
     kept = np.bincount(codes, chance / n_copies) / np.bincount(codes, 1 / n_copies)
-    least = kept[n_lost >= _MANY].min(initial=1.0)
+    n_lost = np.bincount(codes[validation][suspects], minlength=len(kept))
+    least = kept[n_lost >= MANY_COPIES].min(initial=1.0)
     draws = np.random.default_rng(0).uniform(size=len(validation))
     thinned = suspects | ((draws > 0.5) & (draws * kept[codes[validation]] > least))
     if thinned.all() or np.array_equal(thinned, suspects):

@@ -1,15 +1,16 @@
 """A 64-bit key for each row, equal for equal rows whatever their container and dtype.
 
 Every cell becomes 64 bits, and a row's key is a weighted sum of its scrambled cells. A zero adds
-nothing, so that sparse and dense rows agree. Keys of text differ from process to process, but
-which keys are equal does not.
+nothing, so that sparse and dense rows agree. Fitted selectors store keys, so they must be the same
+in every process and release.
 """
 
-import copy
 import io
 import pickle
 from collections.abc import Hashable, Iterator, Sequence
+from datetime import date, time, timedelta
 from decimal import Decimal
+from hashlib import blake2b
 from itertools import chain
 from numbers import Real
 from types import FunctionType
@@ -25,6 +26,7 @@ type Table = nw.DataFrame | np.ndarray | sparse.csc_array
 
 _BLOCK = 2**15  # cells at a time: small enough to stay in the processor's cache
 _MISSING = np.float64("nan").view(np.uint64)
+_AS_TEXT = (str, date, time, timedelta)
 _EXACT = 2**53  # floats hold every integer up to here
 
 
@@ -159,7 +161,9 @@ def _of_one_type(values: Sequence[Any], rounded: bool, nested: bool) -> Keys:
         return _scramble(np.full(len(values), _MISSING))
     if isinstance(first, int):
         if min(values) < -(2**63) or max(values) >= 2**63:
-            values = [value if -(2**63) <= value < 2**63 else hash(hex(value)) for value in values]
+            values = [
+                value if -(2**63) <= value < 2**63 else _digest(hex(value)) for value in values
+            ]
         return _cells(np.array(values, dtype=np.int64), rounded)
     if isinstance(first, np.generic):
         return _cells(np.array(values), rounded)
@@ -168,9 +172,11 @@ def _of_one_type(values: Sequence[Any], rounded: bool, nested: bool) -> Keys:
     if isinstance(first, list | tuple | dict | set) or hasattr(first, "__array__"):
         keys = _containers(values, rounded)
         return _scramble(keys) if nested else keys
-    if not isinstance(first, Hashable) or hash(copy.deepcopy(first)) != hash(first):
-        values = list(map(_state, values))  # hashing by identity would find no copy
-    hashes = np.fromiter(map(hash, values), dtype=np.int64, count=len(values))
+    if isinstance(first, Hashable):
+        digest = {value: _digest(value) for value in set(values)}.__getitem__
+        hashes = np.fromiter(map(digest, values), dtype=np.int64, count=len(values))
+    else:
+        hashes = np.fromiter(map(_digest, values), dtype=np.int64, count=len(values))
     return _scramble(hashes.view(np.uint64))
 
 
@@ -195,14 +201,22 @@ def _containers(values: Sequence[Any], rounded: bool) -> Keys:
     return keys + _length_key(lengths)
 
 
-def _state(value: object) -> bytes:
-    stream = io.BytesIO()
-    pickler: Any = pickle.Pickler(stream)
-    # Local classes and lambdas cannot be pickled, and copies share them.
-    pickler.persistent_id = lambda obj: id(obj) if isinstance(obj, type | FunctionType) else None
-    pickler.fast = True  # or equal objects would differ in which of their parts are shared
-    pickler.dump(value)
-    return stream.getvalue()
+def _digest(value: object) -> int:
+    """From the value's text or pickled state. Python's `hash` varies, and may be an identity."""
+    if isinstance(value, _AS_TEXT):
+        state = str(value).encode(errors="surrogatepass")
+    else:
+        stream = io.BytesIO()
+        pickler: Any = pickle.Pickler(stream, protocol=5)
+        pickler.persistent_id = _name_of_code  # local classes and lambdas cannot be pickled
+        pickler.fast = True  # or equal objects would differ in which of their parts are shared
+        pickler.dump(value)
+        state = stream.getvalue()
+    return int.from_bytes(blake2b(state, digest_size=8).digest(), signed=True)
+
+
+def _name_of_code(part: object) -> str | None:
+    return part.__qualname__ if isinstance(part, type | FunctionType) else None
 
 
 def _blocks(n_rows: int, width: int) -> Iterator[slice]:
