@@ -44,10 +44,13 @@ def pair_limit(sides: Sequence[Floats], alpha: float) -> float:
     Each of the two sides counts one model's visits by draw, class, whether the other model shares
     the visit, and whether it speaks against the pick: a mistake of its own, or the rival's success.
     """
-    return min(sum(_side_limit(counts, alpha / 2) for counts in sides), 1.0)
+    limits, scales = np.transpose([_side_limit(counts, alpha) for counts in sides])
+    # Only the mean of the wealths stays under 1 / alpha. This is the worst way to share that.
+    return min(limits.sum() + scales @ np.log(scales / scales.mean()), 1.0)
 
 
-def _side_limit(counts: Floats, alpha: float) -> float:
+def _side_limit(counts: Floats, alpha: float) -> tuple[float, float]:
+    """Where a tangent to the log wealth reaches log(1 / alpha), and 1 over its slope."""
     sizes = counts.sum(axis=(2, 3))
     budgets, stakes = equal_budgets(sizes, alpha)
     (own_for, own_against), (shared_for, shared_against) = counts.transpose(2, 3, 0, 1)
@@ -56,4 +59,8 @@ def _side_limit(counts: Floats, alpha: float) -> float:
     regained = shared_against * np.log1p(exposure / (shared_for + shared_against).clip(1))
     offsets = (lost + regained + stakes * sizes - budgets).sum(axis=2).mean(axis=1)
     slopes = sizes.shape[1] * budgets.mean(axis=(1, 2))
-    return betting_limit(lambda u: slopes * u + offsets, alpha)
+    limit = betting_limit(lambda u: slopes * u + offsets, alpha)
+    log_wealths = slopes * limit + offsets
+    log_total = np.logaddexp.reduce(log_wealths)
+    slope = np.exp(log_wealths - log_total) @ slopes
+    return limit + (np.log(N_STAKES / alpha) - log_total) / slope, 1 / slope

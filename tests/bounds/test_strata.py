@@ -2,6 +2,7 @@ from itertools import product
 
 import numpy as np
 import pytest
+from scipy.special import logsumexp
 
 from marginselect.bounds.strata import Visits, pair_limit
 
@@ -66,7 +67,7 @@ def test_a_pair_against_the_slow_version(seed):
     sides = [random_counts(seed + shift, 4)[:, :, [0, 3, 1, 2]] for shift in (0, 10)]
 
     def log_wealths(draw, u):
-        for budget, stakes in slow_plan(draw.sum(axis=1), 0.005):
+        for budget, stakes in slow_plan(draw.sum(axis=1), 0.01):
             total = 0
             for (d0, d1, a0, a1), s in zip(draw, stakes, strict=True):
                 c = d0 * np.log(1 + s) - d1 * np.log(1 - s)
@@ -74,15 +75,17 @@ def test_a_pair_against_the_slow_version(seed):
                 total += budget * u - (budget - (d0 + d1 + a0 + a1) * s)
             yield total
 
-    def slow(side):
-        def accepts(u):
-            logs = np.mean([list(log_wealths(draw, u)) for draw in side], axis=0)
-            return np.exp(logs.clip(None, 700)).mean() <= 1 / 0.005
+    def limits(side, shares):
+        """The u at which the side's wealth is each of these shares of 2 / alpha."""
+        ends = [np.mean([list(log_wealths(draw, u)) for draw in side], axis=0) for u in (0, 1)]
+        grid = np.linspace(-1, 3, 20_001)[:, None]
+        logs = logsumexp(ends[0] + grid * (ends[1] - ends[0]), axis=1) - np.log(8)
+        return np.interp(np.log(shares * 2 / 0.01), logs, grid[:, 0])
 
-        return last_accepted(accepts)
-
+    shares = np.linspace(0.001, 0.999, 999)
+    worst = np.max(limits(sides[0], shares) + limits(sides[1], 1 - shares))
     found = pair_limit([side.reshape(3, 6, 2, 2).astype(float) for side in sides], 0.01)
-    assert found == pytest.approx(min(sum(map(slow, sides)), 1), abs=1e-7)
+    assert -1e-7 <= found - min(worst, 1) <= 2e-3
 
 
 @pytest.mark.parametrize(
@@ -109,5 +112,5 @@ def test_coverage_of_one_side_of_a_pair_by_enumeration(sizes):
         shared = chances[:, 3] / chances[:, 2:].sum(axis=1).clip(1e-300)
         truths += (chances[:, 1] * (1 - shared) - chances[:, 0] * shared) / len(sizes)
         outcomes.append(counts.astype(float))
-    limits = [pair_limit([np.reshape(own, (1, -1, 2, 2))], 0.6) for own in product(*outcomes)]
+    limits = [pair_limit([np.reshape(own, (1, -1, 2, 2))], 0.3) for own in product(*outcomes)]
     assert 0.01 < worst_miss_rate(joint, np.array(limits), truths) <= 0.3
