@@ -29,7 +29,7 @@ from ._inputs.space import PREPROCESSOR, Listed, SearchSpace
 from ._labels import Labels, as_array, as_given
 from ._model.recipe import Fitted
 from ._model.routing import routing_is_on
-from ._model.scorers import ScoringOption, make_scorers
+from ._model.scorers import ScoringOption, make_scorers, picking_first
 from ._model.serving import Serving, combined_traits, score_served, served_classes
 from ._private import diagram
 from ._run.scoreboard import OuterStepFailed, Scoreboard
@@ -38,6 +38,7 @@ from ._search.picking import Selection, check_selection
 from ._search.problem import Problem, pose
 from ._search.results import result_attributes
 from ._search.search import search
+from ._search.testing import certify_on_test_rows, traces_of_rows
 from ._stored import from_stored, to_stored
 from ._validity.candidates import refuse_unlabelled
 from ._validity.enclosure import (
@@ -76,6 +77,11 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
     n_iter : int, default=None
         How many candidates to draw from `param_grid`, shared evenly among the estimators. With one
         estimator they are those of RandomizedSearchCV. None tries every setting.
+    thresholds : list of float, default=None
+        Tries every setting at each of these thresholds on the probability of the positive class,
+        from one fit. Among those that tie, as they do on AUC, the other scorers that are not
+        required choose, and then balanced accuracy. The positive class is the second, unless a
+        scorer names a text label.
     preprocessor : transformer, default=None
         Placed before every candidate, and fitted on the training rows only.
     validation_size : float or int, default=0.25
@@ -92,15 +98,19 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
         contenders; or a function from `cv_results_` to an index.
     require : dict, default=None
         From the name of a listed scorer to a target. Only a candidate whose true score provably
-        reaches every target can be picked. List thresholds in order, which proves more.
+        reaches every target can be picked. Ties are broken as under `thresholds`.
+    against : str, default=None
+        The name of a candidate, such as a plain model. `certificate_.lead_bound` then says how
+        much better the pick provably is.
     delta : float, default=0.05
         Each bound fails with probability at most this.
     refit : bool, str or callable, default=False
         Whether to refit the pick on all rows. The bounds describe the model before that refit. As
         in GridSearchCV, a name also says which scorer picks, and a callable makes the pick.
     race : bool, default=False
-        Whether to drop hopeless candidates early, judging by the training rows alone. The
-        certificate then compares the finalists.
+        Whether to stop fitting hopeless candidates early. From 3,000 training rows they are judged
+        on those, and the certificate compares the finalists. With fewer, they are judged split by
+        split, which needs `cv`, and the certificate compares them all.
     max_time : float, default=None
         The seconds after which no new candidate starts. The pick is among those that finished.
     timeout : float, default=None
@@ -137,7 +147,8 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
         The same bound as a loss: 1 minus the score, or the loss of a `neg_*` or loss scorer. It is
         on the error rate if the scorer has no bound.
     oracle_bound_ : float
-        The pick's true loss is at most this far above the best candidate's.
+        The pick's true loss is at most this far above the best candidate's; `inf` if the scorer
+        has no such bound.
     vc_bound_, vc_dimension_ : float
         The bound on the error rate from the training error, and the capacity behind it; `inf`
         where there is none.
@@ -193,6 +204,7 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
     validation_indices_: Positions | None
     classes_: Labels
 
+    _traces: Params  # of the rows given to fit
     _serving: Serving | None = None
     _nesting: Enclosure | None = None  # what a worker's call stack would not show
     _step_watch: StepWatch | None = None  # on the steps that this selector put in its Pipeline
@@ -204,12 +216,14 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
         param_grid: Params | Sequence[Params] | None = None,
         *,
         n_iter: int | None = None,
+        thresholds: Sequence[float] | None = None,
         preprocessor: Estimator | str | None = None,
         validation_size: float = 0.25,
         cv: int | Splitter | Pairs | None = None,
         scoring: ScoringOption = None,
         selection: Selection = "best",
         require: Mapping[str, float] | None = None,
+        against: str | None = None,
         delta: float = 0.05,
         refit: bool | Selection = False,
         race: bool = False,
@@ -226,12 +240,14 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
         self.estimators = estimators
         self.param_grid = param_grid
         self.n_iter = n_iter
+        self.thresholds = thresholds
         self.preprocessor = preprocessor
         self.validation_size = validation_size
         self.cv = cv
         self.scoring = scoring
         self.selection = selection
         self.require = require
+        self.against = against
         self.delta = delta
         self.refit = refit
         self.race = race
@@ -274,6 +290,10 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
         **params
             Fit parameters, routed by request if metadata routing is on. Otherwise `name__key`
             goes to the estimator of that name, and any other key to all of them.
+
+        Returns
+        -------
+        self
         """
         enclosure = find_enclosure(self, X, y, X_val, groups, params, self._nesting)
         if self._step_watch is not None and enclosure.steps:
@@ -350,6 +370,7 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
         estimators = [candidate.estimator for candidate in problem.candidates]
         traits = combined_traits(typical_estimators(self._space))
         fitted["_serving"] = Serving.of(served.model, classes, estimators, kernel_columns, traits)
+        fitted["_traces"] = traces_of_rows(problem, served)
         fitted["classes_"] = as_given(classes, cast(ArrayLike, y))
         fitted["best_estimator_"], fitted["validated_estimator_"] = served.model, validated
         if enclosure.adoption is None:
@@ -365,9 +386,68 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
         self.__dict__ = {k: v for k, v in vars(self).items() if k not in stale} | fitted
         warn_of_failures(board)
         warn_of_broken_rules(board)
-        if certificate.withheld:
-            message = f"The bounds are withheld: {certificate.withheld}"
-            warnings.warn(message, CertificateWithheldWarning, stacklevel=3)
+        _warn_if_withheld(certificate, stacklevel=4)
+
+    def certify(
+        self,
+        X_test: Features,
+        y_test: ArrayLike,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        weight_cap: float | None = None,
+        against: Classifier | None = None,
+        by: ArrayLike | None = None,
+    ) -> Certificate:
+        """Certify the model that predicts, refitted or not, on rows that the search never saw.
+
+        There is one model, so the bounds need no allowance for selection. They are withheld if the
+        rows can be seen to have been given to `fit`. The selector does not change.
+
+        Parameters
+        ----------
+        X_test : array, sparse matrix, DataFrame or list
+            Independent draws, in the form that `predict` takes.
+        y_test : array-like of shape (n_samples,)
+            Their labels. With `against`, those may be missing where the two models agree, as in
+            `marginselect.certify`.
+        groups : array-like of shape (n_samples,), default=None
+            Marks rows that depend on each other. It is needed if `fit` had groups.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Gives weighted scores and bounds.
+        weight_cap : float, default=None
+            A weight above this counts as this. It must not come from the test rows, and is by
+            default the largest weight that `fit` had.
+        against : fitted classifier, default=None
+            A model named in advance that has not seen these rows, such as the one in production.
+            `lead_bound` then says how much better ours provably is.
+        by : array-like of shape (n_samples,), default=None
+            Gives `subgroups`, a certificate for each of its values.
+
+        Returns
+        -------
+        certificate : Certificate
+            On the scorer that picked, with the rest in `others`. Its text says whether each target
+            of `require` is met.
+        """
+        X = self._fitted_serving().inputs(X_test, vars(self).get("n_features_in_"))
+        models = {self.best_name_: (self.best_estimator_, X)}
+        if against is not None:
+            if not hasattr(against, "predict"):
+                raise TypeError(f"against must be a fitted classifier; got {against!r}.")
+            models["the other model"] = against, X_test
+        certificate = certify_on_test_rows(
+            models,
+            X_test,
+            y_test,
+            {"groups": groups, "sample_weight": sample_weight, "by": by},
+            picking_first(make_scorers(self.scoring, None), self.refit),
+            as_array(self.classes_),
+            self._traces,
+            dict(vars(self), weight_cap=weight_cap),
+        )
+        _warn_if_withheld(certificate, stacklevel=3)
+        return certificate
 
     def predict(self, X: Features) -> Labels:
         """Class labels from `best_estimator_`."""
@@ -501,6 +581,12 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
             names.append(name)
             estimators.append(estimator)
         return diagram("parallel", estimators, names)
+
+
+def _warn_if_withheld(certificate: Certificate, stacklevel: int) -> None:
+    if certificate.withheld:
+        message = f"The bounds are withheld: {certificate.withheld}"
+        warnings.warn(message, CertificateWithheldWarning, stacklevel=stacklevel)
 
 
 def _nest(candidate: Candidate, enclosure: Enclosure, n_candidates: int) -> Candidate:

@@ -16,6 +16,8 @@ FORMAT = 3  # 0.2.0 wrote 2. 0.1.0 wrote no number; its format is 1
 # What a selector that was stored without them gets: every one, and a fitted one.
 _LATER_PARAMETERS: Params = {
     "n_iter": None,
+    "thresholds": None,
+    "against": None,
     "require": None,
     "race": False,
     "max_time": None,
@@ -25,6 +27,7 @@ _LATER_PARAMETERS: Params = {
 }
 _LATER_ATTRIBUTES: Params = {
     "multimetric_": False,
+    "_traces": {},
     "estimate_": Estimate(withheld="an earlier marginselect fitted this selector. Fit it again."),
 }
 _SERVING_IN_1 = ("model_classes", "methods", "kernel_columns", "guards_input", "traits")

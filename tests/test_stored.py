@@ -75,7 +75,7 @@ def test_a_pipeline_stored_by_0_2_0_opens_whole():
     assert pipeline.fit(X, y)[-1].certificate_ == fresh.certificate_
 
 
-def test_a_pickle_names_only_the_two_lasting_classes(binary):
+def test_a_pickle_names_only_the_lasting_classes(binary):
     selector = select([select(), Threshold()], scoring=["f1", "accuracy"])
     search = GridSearchCV(select(GaussianNB()), {}, cv=2, refit=False)  # keeps an unfitted clone
     options = {"groups": np.arange(400), "scoring": lambda *_: 0, "return_estimator": True}
@@ -84,7 +84,7 @@ def test_a_pickle_names_only_the_two_lasting_classes(binary):
     fitted = selector.fit(*binary), make_pipeline(StandardScaler(), select()).fit(*binary), crossed
     texts = [text for _, text, _ in pickletools.genops(pickle.dumps(fitted))]
     ours = {text for text in texts if str(text).startswith("marginselect")}
-    assert ours == {"marginselect._selector", "marginselect._certificate"}
+    assert ours == {"marginselect._selector", "marginselect._certificate", "marginselect._estimate"}
 
 
 def test_a_pickle_from_a_later_release_is_refused():

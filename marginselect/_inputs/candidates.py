@@ -44,6 +44,8 @@ class Candidate:
         Whether its steps must be fitted by its own `fit`, rather than one by one.
     error
         Why it could not be built. Such a candidate fails without being run.
+    first_threshold
+        With the `thresholds` option, the index of the first candidate that has the same model.
     """
 
     index: int
@@ -56,21 +58,25 @@ class Candidate:
     route: Route = field(default_factory=dict)
     fits_whole: bool = False
     error: Exception | None = None
+    first_threshold: int | None = None
 
 
 def make_candidates(space: SearchSpace, settings: ParamsByName, seed: int) -> list[Candidate]:
     """A named candidate for each setting, with `seed` wherever a `random_state` was None."""
-    built = list(_build(space, settings))
-    _warn_of_frozen_behind_preprocessor(space)
-    texts: dict[int, str] = {}
-    labels = [_label(candidate, texts) for candidate in built]
     candidates = []
-    for candidate, name in zip(built, number_repeats(labels, " #"), strict=True):
+    for candidate in _build(space, settings):
         if candidate.error is None:
             _check_classifier(candidate)
             candidate = replace(candidate, parts=seed_parts(candidate.estimator, seed))
-        candidates.append(replace(candidate, name=name))
-    return candidates
+        candidates.append(candidate)
+    _warn_of_frozen_behind_preprocessor(space)
+    return with_names(candidates)
+
+
+def with_names(candidates: Sequence[Candidate]) -> list[Candidate]:
+    texts: dict[int, str] = {}
+    names = number_repeats([_label(candidate, texts) for candidate in candidates], " #")
+    return [replace(own, name=name) for own, name in zip(candidates, names, strict=True)]
 
 
 def repeats_among(candidates: Sequence[Candidate]) -> dict[int, int]:

@@ -2,11 +2,13 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import wraps
 from numbers import Integral, Real
+from typing import cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..bounds.arguments import check_delta
 from .estimators import Params
@@ -75,6 +77,12 @@ def _is_folder(value: object) -> bool:
     return isinstance(value, str | os.PathLike) and not re.match(r"[\w+.:-]{2,}:/", str(value))
 
 
+def _is_thresholds(value: object) -> bool:
+    if not isinstance(value, Collection) or np.ndim(cast(ArrayLike, value)) != 1:
+        return False
+    return len(value) > 0 and all(isinstance(own, Real) and 0 <= float(own) <= 1 for own in value)
+
+
 def _is_targets(value: object) -> bool:
     if not isinstance(value, Mapping):
         return False
@@ -86,6 +94,8 @@ _RULES: dict[str, tuple[Callable[[object], bool], str]] = {
     "n_iter": (is_count, "None or a positive integer"),
     "selection": (_is_selection, "'best', 'simplest' or a callable"),
     "require": (_is_targets, "None or a dict from a scorer's name to its lowest acceptable score"),
+    "thresholds": (_is_thresholds, "None or a list of probabilities from 0 to 1"),
+    "against": (lambda value: isinstance(value, str), "None or the name of a candidate"),
     "refit": (_is_refit, "True, False, the name of a scorer or a callable"),
     "race": (_is_flag, "True or False"),
     "max_time": (_is_duration, "None or a positive number of seconds"),

@@ -9,7 +9,7 @@ from ..bounds.arguments import Floats
 from .failures import Failure
 from .recipe import Fitted
 
-type Status = Literal["ok", "failed", "timed out", "crashed", "dropped", "not run"]
+type Status = Literal["ok", "failed", "timed out", "crashed", "dropped", "stopped", "not run"]
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Any, cast
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.model_selection import FixedThresholdClassifier
 
 from .._inputs.candidates import Candidate
 from .._inputs.estimators import Classifier, Estimator, Features, Transformer
@@ -96,7 +97,8 @@ class FitContext:
             )
         inner = innermost(last)
         stops = boosters.needs_stopping_rows(inner.estimator, inner.route, self.metadata)
-        if not (stops or carries or (step_by_step and not candidate.fits_whole)):
+        needs_help = stops or carries or _refuses_arguments(last.estimator, last.route)
+        if not (needs_help or (step_by_step and not candidate.fits_whole)):
             steps, last = [], Step(candidate.estimator, candidate.route)
         stages: list[Stage] = [SetAside(self.seed)] if stops else []
         stages += self.outer
@@ -109,6 +111,9 @@ class FitContext:
 def fit_classifier(estimator: Estimator, train: Rows, route: Route) -> Classifier:
     model, arguments = clone(estimator, safe=False), train.arguments(route)
     X, y = train.features(), private_copy(train.y)
+    if _refuses_arguments(model, route):
+        fit_through(model, lambda inner, *_: fit_classifier(inner, train, route), X, y, {})
+        return model
     classifier = model
     while (inner := wrapped(classifier)) is not None:
         classifier = inner
@@ -127,6 +132,11 @@ def fit_classifier(estimator: Estimator, train: Rows, route: Route) -> Classifie
     else:
         model.fit(X, y, **arguments)
     return model
+
+
+def _refuses_arguments(estimator: Estimator, route: Route) -> bool:
+    """Without routing, a threshold wrapper will not pass fit parameters on."""
+    return type(estimator) is FixedThresholdClassifier and bool(route) and not routing_is_on()
 
 
 def _fit_wrapped(

@@ -101,8 +101,6 @@ def with_metric(scorer: Scorer, fold: Fold, classes: Labels, has_others: bool = 
         scorer.function,
         classes,
         name=scorer.name if scorer.is_named else None,
-        grouped=fold.validation.groups is not None,
-        weighted=weights is not None,
     )
     if metric is None or scorer.route.keys() - {"sample_weight"}:
         return scorer

@@ -32,6 +32,10 @@ class Schedule:
         record: Callable[[Outcome], None],
     ) -> None:
         self.waiting = deque(batches)
+        self._folds = {batch[0].fold for batch in self.waiting}
+        self._indices = {
+            index for batch in self.waiting for task in batch for index in task.recipes
+        }
         self.record = record
         self._board = board
         self._deadline = deadline
@@ -43,12 +47,12 @@ class Schedule:
         When the time is up, candidates are still tried one by one until there is a pick.
         """
         is_late = self._deadline is not None and time.monotonic() >= self._deadline
-        may_start_any = not is_late or (is_alone and self._board.best is None)
+        may_start_any = not is_late or (is_alone and not self._has_pick())
         if previous is not None and self._deadline is None:
             self._favour_fitted_stages(previous)
         position = 0
         while position < len(self.waiting):
-            batch = self.still_needed(self.waiting[position])
+            batch = self._still_needed(self.waiting[position])
             indices = {index for task in batch for index in task.recipes}
             if batch and not may_start_any and indices.isdisjoint(self._started):
                 position += 1
@@ -59,7 +63,11 @@ class Schedule:
                 return batch
         return []
 
-    def still_needed(self, batch: Batch) -> Batch:
+    def _has_pick(self) -> bool:
+        has_score = self._board.has_score
+        return any(all(has_score(index, fold) for fold in self._folds) for index in self._indices)
+
+    def _still_needed(self, batch: Batch) -> Batch:
         needed = []
         for task in batch:
             recipes = {i: own for i, own in task.recipes.items() if self._board.lacks(i, task.fold)}

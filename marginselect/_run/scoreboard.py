@@ -20,6 +20,7 @@ from .._model.scoring import Scoring
 from ..bounds.arguments import Floats, Mask
 
 NAN_SCORE = "The score is NaN."
+_UNTRIED = ("dropped", "stopped", "not run")
 
 
 class OuterStepFailed(Exception):
@@ -77,8 +78,8 @@ class Scoreboard:
         self.outcomes[index][outcome.fold] = stored
         self._verdicts = []
 
-        is_excused = outcome.status == "ok" and self._lacks_a_class[outcome.fold]
-        self._totals[index] += 0.0 if is_excused and math.isnan(outcome.score) else outcome.score
+        is_excused = math.isnan(outcome.score) and self.has_score(index, outcome.fold)
+        self._totals[index] += 0.0 if is_excused else outcome.score
         self._counts[index] += 1
         is_complete = self._counts[index] == self.n_folds and not math.isnan(self._totals[index])
         if is_complete and self._is_ahead(index, self.best):
@@ -97,6 +98,12 @@ class Scoreboard:
 
     def lacks(self, index: int, fold: int) -> bool:
         return self.outcomes[index][fold].status == "not run"
+
+    def has_score(self, index: int, fold: int) -> bool:
+        """On a fold that lacks a class, NaN may be all that anyone can score."""
+        outcome = self.outcomes[index][fold]
+        is_excused = outcome.status == "ok" and self._lacks_a_class[fold]
+        return is_excused or not math.isnan(outcome.score)
 
     def release_model(self, index: int) -> Fitted | None:
         """Let go of the model, and return it if it is this candidate's."""
@@ -134,7 +141,7 @@ class Scoreboard:
                 scores = outcome.train_scores if on_training else outcome.scores
                 if column in scores:
                     table[index, outcome.fold] = scores[column]
-                elif outcome.status not in ("dropped", "not run") and self.error_score != "raise":
+                elif outcome.status not in _UNTRIED and self.error_score != "raise":
                     table[index, outcome.fold] = self.error_score
         return table
 

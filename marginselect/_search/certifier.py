@@ -44,6 +44,10 @@ class Certifier:
         Sets of validation rows without which the bounds must hold too, the suspected copies first.
     requirements, sequences
         The `require` option, and lists of candidates from the likeliest to meet it to the least.
+    against
+        The index of the candidate that the `against` option names.
+    first_thresholds
+        Each candidate's `first_threshold`; empty without the `thresholds` option.
     """
 
     fold: Fold
@@ -54,6 +58,8 @@ class Certifier:
     copies: Sequence[Mask]
     requirements: Mapping[str, float]
     sequences: Sequence[Sequence[int]]
+    against: int | None
+    first_thresholds: Sequence[int]
 
     def __post_init__(self) -> None:
         """A requirement that cannot be checked is an error before any fit."""
@@ -162,7 +168,8 @@ class Certifier:
                 board.names,
                 self.delta,
                 n_settings=self.n_settings,
-                repeats=board.repeats,
+                repeats=self._repeats(board, metric, observed),
+                against=self.against,
                 dropped=tuple(np.flatnonzero(statuses == "dropped").tolist()),
                 unfinished=tuple(np.flatnonzero(is_unfinished).tolist()),
             )
@@ -176,6 +183,17 @@ class Certifier:
         for certificate in without_copies:
             weakest = weaker(weakest, certificate, int(self.copies[0].sum()))
         return weakest
+
+    def _repeats(self, board: Scoreboard, metric: Metric, observed: Observed) -> Mapping[int, int]:
+        """To a metric that reads no predicted label, the thresholds of a model are one model."""
+        repeats = dict(board.repeats)
+        if metric.methods == ("predict",):
+            return repeats
+        for index in range(len(self.first_thresholds)):
+            first = self.first_thresholds[board.repeats.get(index, index)]
+            if first != index and np.array_equal(observed[index], observed[first]):
+                repeats[index] = first
+        return repeats
 
     def _has_unequal_weights(self) -> bool:
         weights = self.fold.train.per_row.get("sample_weight")

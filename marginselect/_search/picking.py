@@ -88,7 +88,9 @@ def _choose(problem: Problem, board: Scoreboard, selection: Selection, certifier
         raise ValueError(_none_qualifies(board, certifier, eligible))
     ranks = board.ranks(board.picking_column())
     tied = np.flatnonzero(allowed & (ranks == ranks[allowed].min())).tolist()
-    best = _break_tie(tied, board, certifier) if certifier.requirements else tied[0]
+    best = tied[0]
+    if certifier.requirements or certifier.first_thresholds:
+        best = _break_tie(tied, board, certifier)
     if selection == "best":
         return best
     provisional = certifier.provisional(board, best)

@@ -13,6 +13,7 @@ from .._inputs.estimators import Estimator, Features, Params
 from .._inputs.folds import Fold, make_folds
 from .._inputs.rows import Metadata, Rows
 from .._inputs.seeding import seed_parts
+from .._inputs.thresholds import at_thresholds
 from .._labels import Labels
 from .._model.absent_classes import ranks_classes
 from .._model.recipe import FitContext, Fitted
@@ -98,6 +99,11 @@ def pose(
     candidates = with_routes(candidates, metadata)
     scorers = make_scorers(options["scoring"], candidates[0].estimator)
     scorers = [with_route(scorer, metadata) for scorer in scorers]
+    if options["thresholds"] is not None:
+        functions = [scorer.function for scorer in scorers]
+        candidates = at_thresholds(candidates, options["thresholds"], data.classes, functions)
+        if routing_is_on():  # a wrapper knows a parameter by its alias
+            candidates = with_routes(candidates, metadata)
     outer, outer_metadata = _outer_stages(outer_steps, seed)
     data = _attach(data, metadata | outer_metadata, candidates, scorers)
 

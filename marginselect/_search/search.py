@@ -1,5 +1,6 @@
 """One search, from a problem to a certified pick."""
 
+import difflib
 import math
 import time
 import warnings
@@ -18,7 +19,7 @@ from ..bounds.arguments import Mask, Positions
 from .certifier import Certifier
 from .picking import StaleCheckpoint, pick
 from .problem import Problem
-from .race import race
+from .race import FEWEST_ROWS, race_on_training_rows, race_over_folds
 from .sequences import threshold_sequences
 
 
@@ -41,8 +42,9 @@ def search(
 
     required = options["require"] or {}
     selection = options["refit"] if callable(options["refit"]) else options["selection"]
-    repeats = repeats_among(problem.candidates)
-    unique = [candidate for candidate in problem.candidates if candidate.index not in repeats]
+    names = [candidate.name for candidate in candidates]
+    repeats = repeats_among(candidates)
+    unique = [candidate for candidate in candidates if candidate.index not in repeats]
     certifier = Certifier(
         fold,
         problem.scoring,
@@ -52,13 +54,17 @@ def search(
         copies,
         required,
         list(threshold_sequences(problem, unique, required)),
+        _against(options["against"], names, repeats),
+        [own.first_threshold for own in candidates if own.first_threshold is not None],
     )
     evaluate = _evaluator(problem, options)
-    names = [candidate.name for candidate in problem.candidates]
     while True:
         board = Scoreboard(names, problem.folds, problem.scoring, options["error_score"], repeats)
-        if options["race"]:
-            race(unique, problem.folds, board, evaluate, required, picks_best=selection == "best")
+        if options["race"] and len(fold.train) >= FEWEST_ROWS:
+            picks_best = selection == "best"
+            race_on_training_rows(unique, problem.folds, board, evaluate, certifier, picks_best)
+        elif options["race"]:
+            race_over_folds(unique, problem.folds, board, evaluate, certifier)
         else:
             evaluate(unique, problem.folds, board)
         try:
@@ -69,8 +75,17 @@ def search(
             evaluate.checkpoint.discard()
             warnings.warn(str(stale), RuntimeWarning, stacklevel=3)
     certificate = certifier.certify(board, index, bool(options["refit"]))
-    certificate = with_vc_bound(certificate, fitted, data, fold.train, enclosure.steps)
+    certificate = with_vc_bound(certificate, len(unique), fitted, data, fold.train, enclosure.steps)
     return board, fitted, certificate, ids
+
+
+def _against(name: str | None, names: list[str], repeats: dict[int, int]) -> int | None:
+    if name is None:
+        return None
+    if name not in names:
+        closest = difflib.get_close_matches(name, names, cutoff=0)
+        raise ValueError(f"against={name!r} names no candidate. The closest names are {closest}.")
+    return repeats.get(names.index(name), names.index(name))
 
 
 def _evaluator(problem: Problem, options: Params) -> Evaluate:

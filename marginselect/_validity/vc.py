@@ -18,15 +18,21 @@ from .capacity import vc_dimension
 
 
 def with_vc_bound(
-    certificate: Certificate, fitted: Fitted, data: Data, train: Rows, outer: Sequence[Estimator]
+    certificate: Certificate,
+    n_candidates: int,
+    fitted: Fitted,
+    data: Data,
+    train: Rows,
+    outer: Sequence[Estimator],
 ) -> Certificate:
-    """`outer` are the steps of enclosing Pipelines: fitted on the training rows, so they count."""
+    """`n_candidates` includes those that a race dropped, since a race reads the training rows.
+
+    `outer` are the steps of enclosing Pipelines: fitted on the training rows, so they count.
+    """
     dimension = _dimension(fitted.model, data, fitted.outer_steps or outer)
     obstacle = _obstacle(certificate, dimension, train)
     bound = math.inf
     if obstacle is None:
-        # A race reads the training rows, so here the candidates that it dropped count too.
-        n_candidates = len(certificate.names) - len(certificate.repeats)
         delta = certificate.delta / (n_candidates * certificate.n_settings)
         error = error_rate(fitted, train, data.classes)
         bound = vc_bound(error, len(train), dimension, delta=delta)

@@ -39,7 +39,7 @@ def test_the_certificate_is_about_auc_and_simplest_skips_the_dummy():
     assert selector.certificate_.others["accuracy"].risk_bound == accuracy.risk_bound
 
 
-@pytest.mark.parametrize("scoring", ["average_precision", lambda model, X, y: model.score(X, y)])
+@pytest.mark.parametrize("scoring", ["adjusted_rand_score", lambda model, X, y: model.score(X, y)])
 def test_a_scorer_without_a_bound_still_picks(binary, scoring, tmp_path):
     selector = select(LogisticRegression(), GRID, scoring=scoring).fit(*binary)
     by_error = select(LogisticRegression(), GRID, selection=lambda _: selector.best_index_)
@@ -93,7 +93,7 @@ def test_a_callable_refit_leaves_no_best_score_not_even_an_earlier_one(binary):
 
 def test_each_listed_scorer_is_certified_as_it_would_be_alone(binary):
     scoring = {"sensitivity": "recall", "specificity": make_scorer(recall_score, pos_label=0)}
-    together = select(LogisticRegression(), GRID, scoring=scoring | {"mcc": "matthews_corrcoef"})
+    together = select(LogisticRegression(), GRID, scoring=scoring | {"mcc": "adjusted_rand_score"})
     others = together.set_params(cv=3).fit(*binary).certificate_.others
     alone = select(LogisticRegression(), GRID, scoring=scoring["specificity"], cv=3)
     alone.set_params(selection=lambda _: together.best_index_).fit(*binary)
@@ -164,7 +164,10 @@ def test_a_pick_that_meets_a_requirement_truly_does():
     ("options", "message"),
     [
         ({"require": {"roc_auc": 0.9}}, "'roc_auc', which is not in scoring"),
-        ({"scoring": ["f1", "average_precision"], "require": {"average_precision": 1}}, "no bound"),
+        (
+            {"scoring": ["f1", "adjusted_rand_score"], "require": {"adjusted_rand_score": 1}},
+            "no bound",
+        ),
         ({"require": {"precision": 0.5}, "cv": KFold(3)}, "shown to meet require.*shuffle"),
         ({"require": {"precision": "high"}}, "require must be"),
         ({"refit": "accuracy"}, "must name one of the scorers"),

@@ -93,7 +93,7 @@ def test_a_model_that_a_race_dropped_has_no_sequence(seen, monkeypatch):
             board.add(Outcome(candidate.index, 0, "dropped"))
         evaluate(candidates[2:], folds, board)
 
-    monkeypatch.setattr("marginselect._search.search.race", drop_the_first_model)
+    monkeypatch.setattr("marginselect._search.search.race_over_folds", drop_the_first_model)
     fit({"estimator__column": [1, 0], "threshold": [0.3, 0.7]}, {"precision": 0.1}, race=True)
     assert seen == [[1, 0]]  # places among the finalists
 

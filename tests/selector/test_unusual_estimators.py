@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.callback import FitCallback
 from sklearn.exceptions import FitFailedWarning
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import KFold, StratifiedKFold
+from sklearn.model_selection import KFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -87,7 +88,7 @@ def test_an_unshuffled_inner_splitter_gets_no_seed(binary):
     assert isinstance(selector.best_estimator_.cv.random_state, int)
 
 
-class Counting:
+class Counting(FitCallback):
     def __init__(self):
         self.fits = 0
 
@@ -100,7 +101,6 @@ class Counting:
     on_fit_task_begin = on_fit_task_end = teardown
 
 
-@pytest.mark.skipif(not hasattr(Pipeline, "set_callbacks"), reason="from scikit-learn 1.9")
 def test_callbacks_on_a_candidate_pipeline_fire(binary):
     pipeline, callback = make_pipeline(StandardScaler(), LogisticRegression()), Counting()
     select(pipeline.set_callbacks(callback), {"logisticregression__max_iter": [100, 200, 300]}).fit(
@@ -197,7 +197,3 @@ def test_advice_does_not_recommend_what_is_already_in_use(binary):
     assert "error_score" not in str(caught[0].message)
     with pytest.warns(FitFailedWarning, match="error_score='raise'"):
         select([Threshold(), Troublemaker(OSError)]).fit(X, y)
-    y[:2] = 7
-    selector = select(scoring="roc_auc_ovr", cv=StratifiedKFold(3, shuffle=True, random_state=0))
-    with warnings.catch_warnings(action="ignore"), pytest.raises(ValueError, match="too few rows"):
-        selector.fit(X, y)

@@ -1,5 +1,6 @@
-"""Racing: a strategy that drops hopeless candidates before they reach the validation rows."""
+"""Racing: stop fitting the candidates that are clearly behind."""
 
-from .rounds import race
+from .folds import race_over_folds
+from .rounds import FEWEST_ROWS, race_on_training_rows
 
-__all__ = ["race"]
+__all__ = ["FEWEST_ROWS", "race_on_training_rows", "race_over_folds"]

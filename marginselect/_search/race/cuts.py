@@ -19,7 +19,7 @@ _CLEARANCES = (-2, 2, 5)
 
 
 @dataclass(frozen=True, eq=False)
-class Score:
+class BlockScore:
     """A score on the rows of a round, and on each block of them. Higher is better."""
 
     value: float
@@ -34,18 +34,18 @@ class Score:
         blocks = self.blocks[np.isfinite(self.blocks)]
         return bool(self.value > standard_errors * blocks.std(ddof=1) / math.sqrt(len(blocks)))
 
-    def __sub__(self, other: Score) -> Score:
+    def __sub__(self, other: BlockScore) -> BlockScore:
         """The paired difference, from which the noise that the two share has gone."""
         with np.errstate(invalid="ignore"):
-            return Score(self.value - other.value, self.blocks - other.blocks)
+            return BlockScore(self.value - other.value, self.blocks - other.blocks)
 
 
 @dataclass(frozen=True)
 class Result:
     """A candidate's picking score, and its least margin over the targets of `require`."""
 
-    score: Score
-    slack: Score | None = None
+    score: BlockScore
+    slack: BlockScore | None = None
 
     @classmethod
     def of(
@@ -54,14 +54,16 @@ class Result:
         """None if the outcome is no evidence against the candidate."""
         if outcome.status != "ok":
             return None
-        score = Score(outcome.score, outcome.block_scores[scoring.picking_column(outcome.scores)])
+        score = BlockScore(
+            outcome.score, outcome.block_scores[scoring.picking_column(outcome.scores)]
+        )
         slacks = []
         for scorer in scoring.scorers:
             if scorer.name in requirements:
                 if scorer.column not in outcome.scores:
                     return None
                 value = outcome.scores[scorer.column] - requirements[scorer.name]
-                slacks.append(Score(value, outcome.block_scores[scorer.column]))
+                slacks.append(BlockScore(value, outcome.block_scores[scorer.column]))
         if not all(own.is_known for own in [score, *slacks]):
             return None
         return cls(score, min(slacks, key=lambda slack: slack.value, default=None))
@@ -80,7 +82,7 @@ class Cut:
     kind_budget: float
 
 
-def contests(results: Mapping[int, Result]) -> Iterator[dict[int, Score]]:
+def contests(results: Mapping[int, Result]) -> Iterator[dict[int, BlockScore]]:
     """The rankings in which doing well keeps a candidate in the race.
 
     With requirements, the best picking score is worth nothing unless it qualifies, and the
@@ -99,14 +101,14 @@ def contests(results: Mapping[int, Result]) -> Iterator[dict[int, Score]]:
 
 
 def survivors(
-    costs: Mapping[Entrant, float], scores: Mapping[int, Score], cut: Cut, fewest: int
+    costs: Mapping[Entrant, float], scores: Mapping[int, BlockScore], cut: Cut, fewest: int
 ) -> list[Entrant]:
     """An entrant is as good as its best candidate in `scores`. Ties go to the earliest listed."""
     entrant_of = {}
     for entrant in costs:
         for candidate in entrant.candidates:
             entrant_of[candidate.index] = entrant
-    best: dict[Entrant, Score] = {}
+    best: dict[Entrant, BlockScore] = {}
     for index in sorted(scores, key=lambda index: (-scores[index].value, index)):
         best.setdefault(entrant_of[index], scores[index])
 

@@ -17,11 +17,12 @@ from ..._model.outcome import Outcome
 from ..._model.scoring import Scoring
 from ..._run.evaluate import Evaluate
 from ..._run.scoreboard import Scoreboard
+from ..certifier import Certifier
 from .cuts import Cut, Result, contests, survivors, with_one_forest_size
 from .entrants import Entrant, candidates_of, costs_of, entrants_of, lightened
 from .rows import trial_fold
 
-_FEWEST_ROWS = 3000
+FEWEST_ROWS = 3000
 # To score one candidate in one round. A scorer that is not vectorised is called on every block.
 _SECONDS_VECTORISED, _SECONDS_BY_SCORER = 0.004, 0.025
 
@@ -45,21 +46,19 @@ class Round:
         return sum(self.costs[candidate.index] for candidate in candidates_of(entrants))
 
 
-def race(
+def race_on_training_rows(
     candidates: Sequence[Candidate],
     folds: Sequence[Fold],
     board: Scoreboard,
     evaluate: Evaluate,
-    requirements: Mapping[str, float],
+    certifier: Certifier,
     picks_best: bool,
 ) -> None:
     """Fill the board as `evaluate` would, but call hopeless candidates "dropped"."""
-    latest: dict[int, float] = {}
-    dropped: set[int] = set()
-    train = folds[-1].train
-    if len(train) >= _FEWEST_ROWS:
-        rounds = _Race(candidates, board.names, train, len(folds), evaluate, requirements)
-        latest, dropped = rounds.run(picks_best)
+    train, requirements = folds[-1].train, certifier.requirements
+    rounds = _Race(candidates, board.names, train, len(folds), evaluate, requirements)
+    latest, dropped = rounds.run(picks_best)
+    dropped -= {certifier.against}
     for index, fold in product(dropped, folds):
         board.add(Outcome(index, fold.number, "dropped"))
     finalists = [candidate for candidate in candidates if candidate.index not in dropped]

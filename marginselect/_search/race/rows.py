@@ -25,7 +25,7 @@ def trial_fold(train: Rows, share: float, seed: int) -> Fold | None:
     parts = train.split(fitted, scored)
     if min(map(_minority_rows, parts)) < _FEWEST_MINORITY_ROWS:
         return None
-    blocks = _blocks(parts[1], seed)
+    blocks = blocks_of(parts[1], seed)
     if blocks is None:
         return None
     return Fold(0, *parts, blocks=blocks)
@@ -39,7 +39,7 @@ def _minority_rows(rows: Rows) -> int:
     return len(rows) - int(np.bincount(codes).max())
 
 
-def _blocks(rows: Rows, seed: int) -> tuple[Positions, ...] | None:
+def blocks_of(rows: Rows, seed: int) -> tuple[Positions, ...] | None:
     """Even shares of each class, or of the groups; None if there are too few groups.
 
     A block that lacks a class borrows a row of it, because many scorers need every class.

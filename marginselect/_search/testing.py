@@ -1,0 +1,144 @@
+"""Certifying the model that predicts, on test rows that its search never saw."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._certificate import Certificate, weaker, withhold
+from .._certify import certify_outputs
+from .._certify.rows import gaps
+from .._inputs.data import passed
+from .._inputs.estimators import Classifier, Features, Params
+from .._inputs.rows import Rows, count_rows, private_copy
+from .._labels import Labels, as_array, as_column, check_same_kind, distinct
+from .._model.recipe import Fitted
+from .._model.responses import conform, known_classes
+from .._model.scorers import Scorer
+from .._model.serving import score_served
+from .._private import scorer_parts, take
+from .._validity.fitted_rows import remember_rows, review_test_rows
+from ..bounds.arguments import Positions
+from .problem import Problem
+
+
+def traces_of_rows(problem: Problem, served: Fitted) -> Params:
+    """What `certify_on_test_rows` must know of the rows given to `fit`, in plain values."""
+    data = problem.data
+    parts = [rows for rows in (data.rows, data.given) if rows is not None]
+    tables = [served.inputs(rows) if served.outer_steps else rows.source for rows in parts]
+    weights, groups = (data.rows.per_row.get(key) for key in ("sample_weight", "groups"))
+    return {
+        "rows": remember_rows(tables, np.concatenate([rows.labels for rows in parts])),
+        "groups": None if data.rows.groups is None else _group_keys(groups),
+        "weight_cap": None if weights is None else float(np.max(np.asarray(weights))),
+    }
+
+
+def certify_on_test_rows(
+    models: Mapping[str, tuple[Classifier, Features]],
+    X: Features,
+    y: ArrayLike,
+    per_row: Params,
+    scorers: Sequence[Scorer],
+    classes: Labels,
+    traces: Params,
+    options: Params,
+) -> Certificate:
+    """`models` are the one that predicts and then any rival, each with `X` as it takes it.
+
+    `scorers` has the picking one first, `per_row` holds `groups`, `sample_weight` and `by`, and
+    `options` are the selector's parameters, with `weight_cap`.
+    """
+    labels = as_column(y, "y_test")
+    if (n_rows := count_rows(X) or len(X)) != len(labels):
+        raise ValueError(f"X_test and y_test have {n_rows} and {len(labels)} rows.")
+    labelled = np.flatnonzero(~gaps(labels))
+    known = as_array(labels[labelled].tolist())
+    check_same_kind(known, "y_test", classes, "the training y")
+    classes = distinct(np.concatenate([classes, known]))  # a new class is always predicted wrongly
+    outputs = {name: _outputs(*model, scorers, classes) for name, model in models.items()}
+    groups, weights = per_row["groups"], per_row["sample_weight"]
+    metrics: Params = {scorer.name: scorer.function for scorer in scorers}
+    metrics.setdefault("accuracy", "accuracy")
+
+    def score_unbounded(name: str) -> list[float]:
+        scorer = [scorer for scorer in scorers if scorer.name == name]
+        refit = options["refit"] if len(scorers) == 1 else None  # it may name a key of a dict
+        scores = []
+        for model, inputs in models.values():
+            rows = Rows(private_copy(inputs), labels, per_row=passed({"sample_weight": weights}))
+            scores.append(score_served(model, rows, classes, scorer, refit))
+        return scores
+
+    weight_cap = options["weight_cap"]
+    if weight_cap is None and weights is not None:
+        weight_cap = traces.get("weight_cap")
+
+    def issued(rows: Positions | None) -> Certificate:
+        def cut(values: Any) -> Any:
+            return values if rows is None or values is None else take(values, rows)
+
+        return certify_outputs(
+            cut(y),
+            {name: {key: cut(own[key]) for key in own} for name, own in outputs.items()},
+            metrics,
+            delta=options["delta"],
+            pick=0,
+            against=1 if len(models) > 1 else None,
+            labels=classes,
+            weight_cap=weight_cap,
+            on_test_rows=True,
+            score_unbounded=score_unbounded,
+            **{name: cut(values) for name, values in per_row.items()},
+        )
+
+    certificate = replace(issued(None), requirements=tuple((options["require"] or {}).items()))
+    X_labelled = X if len(labelled) == len(labels) else take(X, labelled)
+    copies, flaw = review_test_rows(traces.get("rows"), X_labelled, known, groups is not None)
+    if flaw := flaw or _groups_flaw(traces.get("groups"), groups):
+        return withhold(certificate, flaw)
+    for suspects in copies:
+        kept = np.delete(np.arange(len(labels)), labelled[suspects])
+        certificate = weaker(certificate, issued(kept), int(suspects.sum()))
+    return certificate
+
+
+def _outputs(
+    model: Classifier, X: Features, scorers: Sequence[Scorer], classes: Labels
+) -> dict[str, np.ndarray]:
+    """What the scorers ask of the model, with a column for each class."""
+    methods = {"predict"}
+    for parts in filter(None, (scorer_parts(scorer.function) for scorer in scorers)):
+        methods.update([method for method in parts[3] if hasattr(model, method)][:1])
+    known = as_array(known_classes(model, classes))
+    check_same_kind(known, f"The classes_ of {type(model).__name__}", classes, "the training y")
+    outputs = {}
+    for method in methods:
+        output = as_array(getattr(model, method)(private_copy(X)))
+        outputs[method] = conform(method, output, known, classes)
+    return outputs
+
+
+def _group_keys(groups: Any) -> np.ndarray | None:
+    ids = distinct(as_column(groups, "groups").astype(str))
+    return remember_rows([ids], np.zeros(len(ids)))
+
+
+def _groups_flaw(fitted_keys: np.ndarray | None, groups: Any) -> str | None:
+    if fitted_keys is None:
+        return None
+    if groups is None:
+        return (
+            "the selector was fitted with groups, and the test rows have none. Pass their groups. "
+            "If each row stands alone, say so with groups=np.arange(len(y_test))."
+        )
+    ids = as_column(groups, "groups")
+    if np.array_equal(ids, np.arange(len(ids))) or not np.isin(_group_keys(ids), fitted_keys).any():
+        return None
+    return (
+        "some of the test rows' groups were also given to fit. Test on new groups. If different "
+        "groups merely have the same id, give the new ones other ids."
+    )

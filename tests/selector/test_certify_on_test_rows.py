@@ -1,0 +1,145 @@
+"""`selector.certify`, against Clopper-Pearson limits and `certify` on one model's predictions."""
+
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import beta
+from sklearn import metrics
+from sklearn.datasets import make_classification
+from sklearn.dummy import DummyClassifier
+from sklearn.exceptions import NotFittedError
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from marginselect import CertificateWithheldWarning, certify
+from tests.support import Threshold, misses_too_often, select
+
+X_ALL, Y_ALL = make_classification(1000, 8, n_informative=4, flip_y=0.1, random_state=0)
+X, y, X_test, y_test = X_ALL[:400], Y_ALL[:400], X_ALL[400:], Y_ALL[400:]
+
+
+def withheld(selector, *rows, **options):
+    with pytest.warns(CertificateWithheldWarning):
+        certificate = selector.certify(*rows, **options)
+    assert certificate.risk_bound == 1
+    return certificate.withheld
+
+
+@pytest.mark.parametrize("refit", [False, True])
+def test_the_bound_is_on_the_model_that_predicts_with_no_allowance_for_selection(refit):
+    selector = select(refit=refit, delta=0.1).fit(X, y)
+    before = selector.certificate_
+    n_wrong = np.sum(selector.predict(X_test) != y_test)
+    certificate = selector.certify(X_test, y_test)
+    assert certificate.risk_bound == pytest.approx(beta.isf(0.1, n_wrong + 1, 600 - n_wrong))
+    assert "600 test rows" in str(certificate)
+    assert selector.certificate_ is before
+
+
+def test_every_scorer_and_requirement_is_covered_on_text_labels():
+    names = np.array(["sick", "well"])
+    recall = metrics.make_scorer(metrics.recall_score, pos_label="sick")
+    scoring = {"mine": lambda model, X, y: 0.25, "auc": "roc_auc", "recall": recall}
+    selector = select(scoring=scoring, refit="auc", require={"recall": 0.3}).fit(X, names[y])
+    certificate = selector.certify(X_test, names[y_test])
+    ranks = certify(names[y_test], {"m": selector.predict_proba(X_test)[:, 1]}, metric="roc_auc")
+    found = certify(names[y_test], {"m": selector.predict(X_test)}, metric=recall)
+    assert certificate.score_bound == pytest.approx(ranks.score_bound)
+    assert certificate.others["recall"].score_bound == pytest.approx(found.score_bound)
+    assert certificate.unbounded_scores == {"mine": (0.25,)}
+    assert "is provably met" in " ".join(str(certificate).split())
+
+
+def test_groups_weights_subgroups_and_a_rival():
+    selector = select().fit(X, y, sample_weight=1.0 + np.arange(400) % 3)
+    rival = DummyClassifier().fit(X, y)
+    options = {
+        "groups": np.arange(600) // 2,
+        "sample_weight": 1.0 + np.arange(600) % 4,
+        "by": y_test,
+    }
+    certificate = selector.certify(X_test, y_test, against=rival, **options)
+    alone = certify(y_test, {"m": selector.predict(X_test)}, weight_cap=3, **options)
+    assert certificate.risk_bound == pytest.approx(alone.risk_bound)
+    assert certificate.subgroups[1].risk_bound == pytest.approx(alone.subgroups[1].risk_bound)
+    assert 0 < certificate.lead_bound < certificate.errors[1] - certificate.errors[0]
+
+
+def test_only_the_rows_on_which_two_models_disagree_need_labels():
+    selector, rival = select().fit(X, y), GaussianNB().fit(X, y)
+    some = np.where(selector.predict(X_test) != rival.predict(X_test), y_test, np.nan)
+    full = selector.certify(X_test, y_test, against=rival)
+    assert selector.certify(X_test, some, against=rival).lead_bound == pytest.approx(
+        full.lead_bound
+    )
+
+
+def test_the_bound_covers():
+    rng, misses = np.random.default_rng(0), []
+    selector = select(Threshold(), delta=0.2).fit(X, y)
+    for _ in range(150):
+        rows = rng.random((60, 8))
+        labels = (rows[:, 0] > 0.5) ^ (rng.random(60) < 0.3)
+        misses.append(selector.certify(rows, labels.astype(int)).risk_bound < 0.3)
+    assert any(misses)
+    assert not misses_too_often(misses, 0.2)
+
+
+@pytest.mark.parametrize("rows", [slice(400), slice(200, 1000)], ids=["all", "a quarter"])
+@pytest.mark.parametrize("refit", [False, True])
+def test_rows_that_were_given_to_fit_are_withheld_also_behind_a_pipeline(rows, refit):
+    assert "fit" in withheld(select(refit=refit).fit(X, y), X_ALL[rows], Y_ALL[rows])
+    pipeline = make_pipeline(StandardScaler(), select(refit=refit)).fit(X, y)
+    assert "fit" in withheld(pipeline[-1], pipeline[:-1].transform(X_ALL[rows]), Y_ALL[rows])
+    assert pipeline[-1].certify(pipeline[:-1].transform(X_test), y_test).withheld is None
+
+
+def test_a_few_copies_are_set_aside():
+    selector = select().fit(X, y)
+    right = np.flatnonzero(selector.predict(X) == y)[:3]
+    rows, labels = np.vstack([X_test, X[right]]), np.append(y_test, y[right])
+    certificate = selector.certify(rows, labels, by=labels)
+    clean = selector.certify(X_test, y_test, by=y_test)
+    assert (certificate.n_copies, certificate.risk_bound) == (3, clean.risk_bound)
+    assert certificate.subgroups[0].risk_bound == clean.subgroups[0].risk_bound
+
+
+def test_another_process_knows_the_rows_of_text(tmp_path):
+    table = pd.DataFrame({"word": [f"w {n}" for n in range(400)], "kind": ["a", "b"] * 200})
+    encoder = OneHotEncoder(handle_unknown="ignore")
+    selector = select(DummyClassifier(), preprocessor=encoder).fit(table, y)
+    (tmp_path / "saved").write_bytes(pickle.dumps((selector, table, y)))
+    script = (
+        "import pickle, sys; s, X, y = pickle.load(open(sys.argv[1], 'rb')); print(s.certify(X, y))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script, tmp_path / "saved"], text=True)
+    assert "withheld" in printed
+
+
+def test_the_test_rows_of_a_grouped_search_need_new_groups():
+    selector = select().fit(X, y, groups=[f"p{n // 4}" for n in range(400)])
+    assert "have none" in withheld(selector, X_test, y_test)
+    seen = [f"p{n // 4}" for n in range(300, 900)]
+    assert "also given to fit" in withheld(selector, X_test, y_test, groups=seen)
+    new = [f"q{n // 4}" for n in range(600)]
+    assert selector.certify(X_test, y_test, groups=new).n_validation == 150
+    assert selector.certify(X_test, y_test, groups=np.arange(600)).n_validation == 600
+
+
+def test_bad_input_is_named():
+    with pytest.raises(NotFittedError):
+        select().certify(X_test, y_test)
+    selector = select().fit(X, y)
+    with pytest.raises(ValueError, match="y_test holds strings"):
+        selector.certify(X_test, y_test.astype(str))
+    with pytest.raises(ValueError, match="X_test and y_test have"):
+        selector.certify(X_test, y_test[1:])
+    with pytest.raises(TypeError, match="fitted classifier"):
+        selector.certify(X_test, y_test, against="tree")
+    with pytest.raises(ValueError, match="weight_cap"):
+        selector.certify(X_test, y_test, sample_weight=np.arange(600))
