@@ -10,11 +10,11 @@ import pickle
 from collections.abc import Hashable, Iterator, Sequence
 from datetime import date, time, timedelta
 from decimal import Decimal
-from hashlib import blake2b
 from itertools import chain
 from numbers import Real
 from types import FunctionType
 from typing import Any
+from zlib import crc32
 
 import narwhals as nw
 import numpy as np
@@ -26,7 +26,6 @@ type Table = nw.DataFrame | np.ndarray | sparse.csc_array
 
 _BLOCK = 2**15  # cells at a time: small enough to stay in the processor's cache
 _MISSING = np.float64("nan").view(np.uint64)
-_AS_TEXT = (str, date, time, timedelta)
 _EXACT = 2**53  # floats hold every integer up to here
 
 
@@ -161,9 +160,8 @@ def _of_one_type(values: Sequence[Any], rounded: bool, nested: bool) -> Keys:
         return _scramble(np.full(len(values), _MISSING))
     if isinstance(first, int):
         if min(values) < -(2**63) or max(values) >= 2**63:
-            values = [
-                value if -(2**63) <= value < 2**63 else _digest(hex(value)) for value in values
-            ]
+            values = [value if -(2**63) <= value < 2**63 else hex(value) for value in values]
+            return _objects(values, rounded)
         return _cells(np.array(values, dtype=np.int64), rounded)
     if isinstance(first, np.generic):
         return _cells(np.array(values), rounded)
@@ -172,12 +170,11 @@ def _of_one_type(values: Sequence[Any], rounded: bool, nested: bool) -> Keys:
     if isinstance(first, list | tuple | dict | set) or hasattr(first, "__array__"):
         keys = _containers(values, rounded)
         return _scramble(keys) if nested else keys
-    if isinstance(first, Hashable):
-        digest = {value: _digest(value) for value in set(values)}.__getitem__
-        hashes = np.fromiter(map(digest, values), dtype=np.int64, count=len(values))
-    else:
-        hashes = np.fromiter(map(_digest, values), dtype=np.int64, count=len(values))
-    return _scramble(hashes.view(np.uint64))
+    if isinstance(first, Hashable) and len(set(values[:_BLOCK])) * 2 < len(values[:_BLOCK]):
+        distinct = {value: at for at, value in enumerate(set(values))}  # categories
+        places = np.fromiter(map(distinct.__getitem__, values), np.intp, len(values))
+        return _checksums(list(distinct))[places]
+    return _checksums(values)
 
 
 def _containers(values: Sequence[Any], rounded: bool) -> Keys:
@@ -201,18 +198,23 @@ def _containers(values: Sequence[Any], rounded: bool) -> Keys:
     return keys + _length_key(lengths)
 
 
-def _digest(value: object) -> int:
-    """From the value's text or pickled state. Python's `hash` varies, and may be an identity."""
-    if isinstance(value, _AS_TEXT):
-        state = str(value).encode(errors="surrogatepass")
+def _checksums(values: Sequence[object]) -> Keys:
+    """Of each value's text or pickled state. Python's `hash` varies, and may be an identity."""
+    if isinstance(values[0], str | date | time | timedelta):
+        states = (text.encode("utf-8", "surrogatepass") for text in map(str, values))
     else:
-        stream = io.BytesIO()
-        pickler: Any = pickle.Pickler(stream, protocol=5)
-        pickler.persistent_id = _name_of_code  # local classes and lambdas cannot be pickled
-        pickler.fast = True  # or equal objects would differ in which of their parts are shared
-        pickler.dump(value)
-        state = stream.getvalue()
-    return int.from_bytes(blake2b(state, digest_size=8).digest(), signed=True)
+        states = (_pickled(value) for value in values)
+    sums = (crc32(state, 1) << 32 | crc32(state[::-1]) for state in states)  # 64 bits, quickly
+    return _scramble(np.fromiter(sums, np.uint64, len(values)))
+
+
+def _pickled(value: object) -> bytes:
+    stream = io.BytesIO()
+    pickler: Any = pickle.Pickler(stream, protocol=5)
+    pickler.persistent_id = _name_of_code  # local classes and lambdas cannot be pickled
+    pickler.fast = True  # or equal objects would differ in which of their parts are shared
+    pickler.dump(value)
+    return stream.getvalue()
 
 
 def _name_of_code(part: object) -> str | None:

@@ -162,6 +162,13 @@ def test_a_number_keeps_its_key_beside_a_huge_one_and_as_a_decimal():
     assert row_keys([3, 10**30])[0] == row_keys([decimal.Decimal(3)])[0] == row_keys([3.0])[0]
 
 
+def test_texts_have_distinct_keys_whether_or_not_they_repeat():
+    texts = ["", "\ud800", *(f"row {n}" for n in range(300_000))]
+    keys = row_keys(texts)
+    assert len(np.unique(keys)) == len(texts)
+    np.testing.assert_array_equal(row_keys(texts[:5] * 9), np.tile(keys[:5], 9))
+
+
 def test_objects_of_a_local_class():
     class Local(Plain):
         pass
