@@ -127,6 +127,10 @@ class _Draws:
         self._unit_weight = sample.weights.sum() / sample.n_units
         self._weights = np.append(sample.weights, [self._unit_weight] * 2)
         self._extremes = self._worst_and_best()
+        self._inflation = 0.0
+        if sample.scorer.kind == "average precision":  # it is higher on fewer rows
+            (plain,) = self.left_out(np.full(_DRAWS, sample.pick), _PLAIN)
+            self._inflation = max(_mean(plain) - self.pooled(sample.pick), 0)
 
     def pooled(self, candidate: int) -> float:
         if candidate not in self._pooled:
@@ -150,7 +154,7 @@ class _Draws:
             counts = _padded(self.counts[draws] == 0, extras)
             own = self._scores(candidate, counts, _LEVELS_TO_SCORE)
             scores[:, draws] = own.reshape(len(extras), -1)
-        return scores
+        return scores - self._inflation
 
     def optimism(self, winners: Codes) -> float:
         """How much choosing `winners` flatters this score.

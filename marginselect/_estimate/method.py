@@ -81,7 +81,7 @@ def _estimate(search: Estimate, sample: OutOfFold, versions: Sequence[Figures]) 
         is_loss=scorer.sign < 0,
         score=score,
         uncorrected_score=versions[0].uncorrected,
-        withheld=search.withheld or _failure(sample, lower, math.isfinite(low + high + score)),
+        withheld=search.withheld or _failure(sample, lower, math.isfinite(lower + score)),
     )
     if estimate.withheld:
         return estimate
