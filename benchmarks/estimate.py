@@ -31,7 +31,6 @@ from marginselect._scores import vectorise
 from .common import print_header, print_row
 from .estimate_populations import DEVELOPMENT, UNTOUCHED, candidates, draw, scorers
 
-SIZES = (100, 500, 2000)
 KINDS = ("mixed", "trees", "linear")
 PROBABILITIES = "neg_brier_score"  # the scorer whose outputs are the probabilities themselves
 
@@ -106,6 +105,7 @@ def run(folder, population, n, raced, number, with_nested):
         cv=5,
         refit=picker,
         race=raced,
+        against="model 0",
         random_state=seed,
     )
     problem, board, certificate, _, *rest = fit_recording(selector, X, y, groups)
@@ -123,7 +123,7 @@ def run(folder, population, n, raced, number, with_nested):
     def replayed(names, pick):
         listed = make_scorers({name: named[name] for name in names}, None)
         posed = replace(problem, scoring=Scoring(tuple(listed), problem.scoring.classes))
-        claims = replace(certificate, best_index=pick, against=0)
+        claims = replace(certificate, best_index=pick)
         found = estimate(posed, board, claims, refitted(pick)[0], *rest)
         return {names[0]: (found, pick)} | {name: (found.others[name], pick) for name in names[1:]}
 
@@ -138,6 +138,7 @@ def run(folder, population, n, raced, number, with_nested):
         lines[name] |= {"upper": own.interval[1], "lead": own.lead_bound}
         lines[name]["true_lead"] = lines[name]["truth"] - truth(name, 0)
     lines[picker] |= {"certificate": selector.score_bound_, "best_score": selector.best_score_}
+    lines[picker] |= {status: board.statuses().count(status) for status in ("dropped", "stopped")}
     if with_nested:
         score, lower = nested(selector, vectors[picker], X, y, groups, seed)
         lines[picker] |= {"nested": score, "nested_lower": lower}
@@ -167,7 +168,7 @@ def report(runs):
     cells = bounded.groupby(["population", "metric"]).miss.agg(["sum", "size", "mean"])
     cells["p"] = stats.binom.sf(cells["sum"] - 1, cells["size"], 0.05)
     print_header("Population", "Runs", "False, %", "raced", "Worst metric, false / given", "p")
-    for name in DEVELOPMENT + UNTOUCHED:
+    for name in table.population.unique():
         own, worst = bounded[bounded.population == name], cells.loc[name].sort_values("p").iloc[0]
         rates = percent(own.miss[~own.raced]), percent(own.miss[own.raced])
         counts = f"{worst.name} {worst['sum']:.0f} / {worst['size']:.0f}"
@@ -203,13 +204,15 @@ def main():
     parser.add_argument("--runs", type=int, default=30, help="for each population, size and mode")
     parser.add_argument("--nested", type=int, default=12, help="how many also run nested CV")
     parser.add_argument("--only", choices=["raced", "unraced"])
+    parser.add_argument("--sizes", type=int, nargs="+", default=[100, 500, 2000])
+    parser.add_argument("--populations", nargs="+", default=DEVELOPMENT + UNTOUCHED)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     sklearn.set_config(assume_finite=True, skip_parameter_validation=True)
     done = {tuple(run["key"]) for run in read(options.results)}
     modes = [options.only == "raced"] if options.only else [False, True]
     for number, population, n, raced in product(
-        range(options.runs), DEVELOPMENT + UNTOUCHED, SIZES, modes
+        range(options.runs), options.populations, options.sizes, modes
     ):
         if (key := (population, n, raced, number)) not in done:
             lines = run(options.folder, *key, with_nested=number < options.nested and not raced)
