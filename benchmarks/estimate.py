@@ -155,14 +155,17 @@ def percent(flags):
 
 def report(runs):
     table = pd.DataFrame(
-        dict(zip(("population", "n", "raced", "number"), run["key"], strict=True), metric=name) | line
+        dict(zip(("population", "n", "raced", "number"), run["key"], strict=True), metric=name)
+        | line
         for run in runs
         for name, line in run["lines"].items()
     )
     table["is_bounded"] = np.isfinite(table.lower)
     table["miss"] = table.truth < table.lower
     bounded, picked = table[table.is_bounded], table[table.certificate.notna()]
-    print(f"{len(runs):,} runs; {sum(not run['lines'] for run in runs)} had a class of under 3 rows.")
+    print(
+        f"{len(runs):,} runs; {sum(not run['lines'] for run in runs)} had a class of under 3 rows."
+    )
 
     # A withheld bound is not a false one, but it is no true one either: count only those given.
     cells = bounded.groupby(["population", "metric"]).miss.agg(["sum", "size", "mean"])
@@ -175,7 +178,9 @@ def report(runs):
         print_row(name, (picked.population == name).sum(), *rates, counts, f"{worst.p:.2f}")
     print(f"\n{(cells['mean'] > 0.05).sum()} of {len(cells)} pairs are above 5%.")
 
-    print_header("Metric", "Given, %", "False, %", "worst", "Upper end too low", "Lead false", "worst")
+    print_header(
+        "Metric", "Given, %", "False, %", "worst", "Upper end too low", "Lead false", "worst"
+    )
     for name, own in bounded.groupby("metric"):
         leads = own[own.lead.notna()].assign(miss=lambda own: own.true_lead < own.lead)
         worst = [f"{100 * x.groupby('population').miss.mean().max():.1f}" for x in (own, leads)]

@@ -36,6 +36,7 @@ class OutOfFold:
     outputs: Mapping[int, Sequence[np.ndarray]]
     pick: int
     refit: np.ndarray
+    is_weighted: bool = False
 
     def score(self, outputs: np.ndarray) -> float:
         once = np.ones((1, 1))

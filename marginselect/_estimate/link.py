@@ -119,10 +119,13 @@ def out_of_fold(
         elif np.min(weights := np.asarray(given, dtype=float)) < 0:
             reasons[name] = "sample_weight has negative values, which cannot be resampled."
         else:
+            is_weighted = bool(np.ptp(weights))
             weights = (weights / weights.max() / np.bincount(positions))[positions]
             own = {index: parts for index, parts in outputs.items() if index not in board.repeats}
             filled, seen = completed(own, vector), refit_outputs[name][positions]
-            samples[name] = OutOfFold(vector, codes, units, weights, filled, pick, seen)
+            samples[name] = OutOfFold(
+                vector, codes, units, weights, filled, pick, seen, is_weighted
+            )
     return samples, reasons
 
 

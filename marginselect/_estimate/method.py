@@ -77,7 +77,7 @@ def _estimate(search: Estimate, sample: OutOfFold, versions: Sequence[Figures]) 
     high = max(figures.interval[1] for figures in versions)
     estimate = replace(
         search,
-        title=_title(search.scorer, sample),
+        title="sample-weighted " * sample.is_weighted + _title(search.scorer, scorer),
         is_loss=scorer.sign < 0,
         score=score,
         uncorrected_score=versions[0].uncorrected,
@@ -127,18 +127,15 @@ def _range(scorer: VectorScorer) -> tuple[float, float]:
     return (least, most) if scorer.sign > 0 else (-most, -least)
 
 
-def _title(name: str, sample: OutOfFold) -> str:
+def _title(name: str, scorer: VectorScorer) -> str:
     """The usual words for a scorer with its usual keywords, and otherwise with its name too."""
-    scorer = sample.scorer
     words, average = scorer.kind, scorer.options.get("average", "binary")
     if average != "binary" and (scorer.reads == "labels" or len(scorer.classes) > 2):
         words = f"{average}-averaged {words}"
     elif scorer.reads == "labels" and "average" in scorer.options:
         words += f" for class {scorer.classes.tolist()[scorer.positive]}"
-    unusual = ("labels", "max_fpr", "adjusted", "weights", "beta", "loss", "k")
-    if (
-        any(np.any(scorer.options.get(keyword)) for keyword in unusual)
-        or "AUC" in words != "ROC AUC"
-    ):
+    keywords = ("labels", "max_fpr", "adjusted", "weights", "beta", "loss", "k")
+    is_unusual = any(np.any(scorer.options.get(keyword)) for keyword in keywords)
+    if is_unusual or scorer.options.get("multi_class") == "ovo":
         words += f" ({name})"
     return words
