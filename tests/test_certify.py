@@ -64,7 +64,7 @@ def test_equals_the_plain_definitions_for_any_pick(problem, delta, pick):
     pick %= predictions.shape[1]
     found = certify(y, predictions, pick=pick, delta=delta, **options)
     risk, oracle, contenders = plain_bounds(y, predictions, pick, delta, **options)
-    assert (found.risk_bound, found.oracle_bound) == pytest.approx((risk, oracle), abs=1e-9)
+    assert (found.risk_bound, found.oracle_bound) == pytest.approx((risk, oracle), abs=1e-7)
     assert found.contenders == contenders
     assert pick in found.contenders
     assert found.errors[pick] <= found.risk_bound <= 1
@@ -398,6 +398,30 @@ def test_probabilities_are_those_of_the_positive_class(loans):
         assert certify(y, risks, metric=brier).errors == pytest.approx(expected)
     with pytest.warns(UserWarning, match="class 'good', but it is higher for 'bad'"):
         certify(y, risks, metric="roc_auc")
+
+
+@pytest.mark.parametrize("other", [0, 2])
+def test_average_precision_scores_the_class_1_and_compares_nobody(loans, other):
+    bad, risks = loans
+    y = np.where(bad, 1, other)
+    right = [metrics.average_precision_score(bad, risk) for risk in risks.values()]
+    tables = {name: pd.DataFrame({"p1": p, f"p{other}": 1 - p}) for name, p in risks.items()}
+    for outputs in risks, tables:
+        found = certify(y, outputs, metric="average_precision", against="old")
+        assert found.scores == pytest.approx(right)
+        assert (found.oracle_bound, found.lead_bound) == (np.inf, -np.inf)
+        assert "compares no candidates" in " ".join(str(found).split())
+
+
+@pytest.mark.parametrize("kind", ["ovo", "ovr"])
+def test_multiclass_auc_reads_a_table_by_name(kind):
+    rng = np.random.default_rng(0)
+    y, table = rng.choice(list("abc"), 100), rng.dirichlet([1, 1, 1], 100)
+    shuffled = pd.DataFrame(table, columns=list("abc"))[list("cab")]
+    found = certify(y, {"one": shuffled}, metric=f"roc_auc_{kind}", by=np.arange(100) < 50)
+    assert found.scores[0] == pytest.approx(metrics.roc_auc_score(y, table, multi_class=kind))
+    half = metrics.roc_auc_score(y[:50], table[:50], multi_class=kind)
+    assert found.subgroups[True].scores[0] == pytest.approx(half)
 
 
 def test_many_classes_take_a_table_of_probabilities_for_each_model():

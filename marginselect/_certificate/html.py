@@ -1,8 +1,7 @@
 """A certificate for notebooks: its statements, then a leaderboard."""
 
+import math
 from html import escape
-
-import numpy as np
 
 from . import units
 from .certificate import Certificate
@@ -53,7 +52,7 @@ def _leaderboard(certificate: Certificate) -> str:
     variants.sort(key=lambda index: abs(index - pick))
     others = [index for index in verdicts if verdicts[index] != Verdict.VARIANT]
     # Of those that could not be picked, show the ones that beat the pick most narrowly.
-    behind = np.subtract(certificate.errors, certificate.errors[pick])
+    behind = [loss - certificate.errors[pick] for loss in certificate.errors]
     barred = sorted({*others} & {*certificate.ineligible} & scored(certificate).keys())
     barred.sort(key=lambda index: (behind[index] >= 0, abs(behind[index])))
     kept = [pick, *variants[:_FEW], *barred[:_FEW], *verdicts.keys() & {certificate.against}]
@@ -82,8 +81,8 @@ def _status(certificate: Certificate, index: int, verdict: Verdict) -> str:
     words = [str(verdict)]
     if certificate.on_test_rows:
         words = ["predicts" if verdict == Verdict.SELECTED else ""]
-    if index in certificate.ineligible and not np.isnan(certificate.errors[index]):
-        is_cut_short = certificate.mean_scores and np.isnan(certificate.mean_scores[index])
+    if index in certificate.ineligible and not math.isnan(certificate.errors[index]):
+        is_cut_short = certificate.mean_scores and math.isnan(certificate.mean_scores[index])
         words = ["not scored on every split" if is_cut_short else "could not be picked"]
     if index == certificate.against:
         words.append("the model to beat")

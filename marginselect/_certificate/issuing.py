@@ -1,5 +1,6 @@
 """From observations to bounds. This is where `delta` is divided among the candidates."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
@@ -182,7 +183,7 @@ def _with_comparison(
     largest = regrets.largest()
     contenders = np.sort(np.append(rivals[regrets.exceed(-_ROUNDING)], pick))
     leader = int(rivals[np.argmin(evidence.losses[rivals])])
-    lead = float(evidence.losses[pick] - evidence.losses[leader])
+    lead = float(evidence.losses[pick]) - float(evidence.losses[leader])
     certificate = replace(
         alone,
         oracle_bound=unit * max(float(largest), 0.0),
@@ -193,6 +194,8 @@ def _with_comparison(
     disagreements = evidence.disagreements(pick, contenders)
     if disagreements is not None:
         return replace(certificate, disagreements=((alone.n_rows, float(disagreements.max())),))
+    if math.isinf(largest):
+        return certificate
     identical = evidence.regrets(pick, np.array([pick]), alpha, budget).largest()
     widths = unit * float(largest - lead), unit * float(identical)
     return replace(certificate, tie_widths=widths)

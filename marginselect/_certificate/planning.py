@@ -10,7 +10,6 @@ from .certificate import Certificate
 
 
 def required_validation_size(certificate: Certificate, oracle_bound: float) -> int:
-    target = float(in_range("oracle_bound", oracle_bound, 0, certificate.worst_loss, "(]"))
     if certificate.withheld:
         raise ValueError(f"A withheld certificate gives no estimate: {certificate.withheld}")
     if not certificate.compares:
@@ -18,10 +17,13 @@ def required_validation_size(certificate: Certificate, oracle_bound: float) -> i
             f"The scorer {certificate.unbounded_scorer or certificate.scorer!r} has no bound on a "
             "difference, so no number of rows gives an oracle bound on it."
         )
+    target = float(in_range("oracle_bound", oracle_bound, 0, certificate.worst_loss, "(]"))
     if certificate.oracle_bound <= target:
         return certificate.n_validation
     if certificate.n_unseen_classes:
         raise ValueError("No estimate is possible while a class has no validation row.")
+    if not np.isfinite([certificate.oracle_bound, *(certificate.tie_widths or ())]).all():
+        raise ValueError("These rows are too few to estimate how many more it would take.")
     if certificate.tie_widths is None:
         needed = _from_disagreements(certificate, target)
     else:

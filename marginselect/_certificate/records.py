@@ -93,7 +93,7 @@ def _conditions(own: Certificate) -> dict[str, bool]:
     highest = own.worst_loss * (1 + 1e-9)
     scorers = {own.scorer, *own.others, *own.unbounded_scores}
     parts = [*own.others.values(), *own.subgroups.values()]
-    sizes = [own.vc_bound, own.vc_dimension, own.weight_cap, *(own.tie_widths or ())]
+    sizes = [own.vc_bound, own.vc_dimension, own.weight_cap]
     return {
         "errors": all(-slack <= loss <= highest or math.isnan(loss) for loss in own.errors),
         "errors or other scores": len(own.errors) == len(own.names)
@@ -116,6 +116,7 @@ def _conditions(own: Certificate) -> dict[str, bool]:
         and min(own.n_copies, own.n_unlabelled, own.n_unseen_classes, own.rarest_class_rows or 0)
         >= 0,
         "a size": all(size is None or size >= -1e-9 for size in sizes),
+        "tie_widths": not np.isnan(own.tie_widths or ()).any(),
         "disagreements": all(rows >= 0 and 0 <= share <= 1 for rows, share in own.disagreements),
         "requirements": all(
             name in scorers and math.isfinite(target) for name, target in own.requirements

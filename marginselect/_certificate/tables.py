@@ -93,11 +93,10 @@ def subgroup_table(subgroups: Mapping[Any, Certificate]) -> Table:
                         f"at most {_brief(units.gap(part))}",
                     )
                 )
-            elif part.n_unseen_classes and loss == part.worst_loss:
-                cells.append((units.title(part), "undefined: a class has no row"))
             else:
+                seen = "lacks a class" if part.n_unseen_classes else units.observed(part, loss)
                 bound = "withheld" if part.withheld else units.limit(part)
-                cells.append((units.title(part), f"{units.observed(part, loss)} ({bound})"))
+                cells.append((units.title(part), f"{seen} ({bound})"))
         if _against(own):
             heading = f"{_against(own)} in {units.title(own)}" if own.others else _against(own)
             cells.append((heading, "withheld" if own.withheld else _brief(units.lead(own))))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from inspect import signature
 from numbers import Integral
 from typing import Any
 
@@ -57,26 +58,29 @@ def _metric(given: OneMetric, name: str | None, holdout: Holdout) -> Metric | No
     if isinstance(given, str) and given in get_scorer_names():
         name = name or str(given)
         given = get_scorer(given)
-    weighted = holdout.weights is not None
-    return metric_for(given, holdout.classes, name=name, grouped=holdout.grouped, weighted=weighted)
+    return metric_for(given, holdout.classes, name=name)
 
 
-def no_bound(given: OneMetric, holdout: Holdout) -> ValueError:
+def no_bound(given: OneMetric) -> ValueError:
     if scorer_parts(given) is None and given not in get_scorer_names():
         return ValueError(
             "metric must be 'error', 'balanced_error', the name of a scikit-learn scorer, a scorer "
             f"from make_scorer or make_loss_scorer, or a list of them; got {shorten(repr(given))}."
         )
-    rows = "" if holdout.is_plain else " with groups or weights"
     return ValueError(
-        f"The metric {shorten(repr(given))} has no bound{rows}. Choose another, such as "
+        f"The metric {shorten(repr(given))} has no bound. Choose another, such as "
         "'balanced_accuracy', 'f1_macro' or a scorer from make_loss_scorer."
     )
 
 
 def positive_label(given: OneMetric) -> object:
-    parts = scorer_parts(given)
-    return None if parts is None else parts[2].get("pos_label")
+    """The scorer's `pos_label`. That of average precision is 1 by default, even among 1 and 2."""
+    parts = scorer_parts(get_scorer(given))
+    if parts is None:
+        return None
+    function, _, keywords, _ = parts
+    parameter = signature(function).parameters.get("pos_label")
+    return keywords.get("pos_label", parameter and parameter.default)
 
 
 def position(given: int | str | None, argument: str, names: list[str]) -> int | None:

@@ -69,7 +69,7 @@ def certify_outputs(
             bounded.append((metric, given))
             continue
         if score_unbounded is None:
-            raise no_bound(given, holdout)
+            raise no_bound(given)
         unbounded[name] = tuple(map(float, score_unbounded(name)))
         if not bounded:
             bounded, unbounded_scorer = [(ERROR, "error")], name

@@ -146,7 +146,9 @@ def test_subgroups_by_label_give_each_classs_recall():
     recalls = [own.scores[1] for own in found.subgroups.values()]
     assert recalls == pytest.approx(recall_score(Y, ANSWERS["new"], average=None))
     assert "constant" not in said(found.subgroups[0])
-    assert "undefined" in str(certify(Y, ANSWERS, by=Y, metric="recall").subgroups)
+    assert "lacks a class (at least 0.0%)" in str(
+        certify(Y, ANSWERS, by=Y, metric="recall").subgroups
+    )
 
 
 @pytest.mark.parametrize(

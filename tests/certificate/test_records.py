@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from marginselect import Certificate
+from marginselect import Certificate, certify
 from marginselect._certificate import issue, withhold
 from tests.metrics.problems import problem
 
@@ -106,6 +106,25 @@ def test_any_damage_is_refused_or_leaves_a_certificate_that_can_be_shown(full):
         else:
             assert str(opened) and repr(opened) and opened._repr_html_()
     assert n_refused > 0.75 * len(record) * len(JUNK)
+
+
+@pytest.mark.parametrize(
+    "metric",
+    ["d2_log_loss_score", "matthews_corrcoef", "positive_likelihood_ratio", "average_precision"],
+)
+@pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:.*is higher for")
+def test_scores_on_any_scale_can_be_shown_and_stored(metric):
+    y = np.arange(60) % 2
+    risks = {"perfect": y * 1.0, "wrong": 1.0 - y, "fair": np.where(np.arange(60) < 50, y, 0.5)}
+    outputs = {name: {"predict": p > 0.5, "predict_proba": p} for name, p in risks.items()}
+    found = certify(y, outputs, metric=metric, pick="fair", against="wrong", by=np.arange(60) < 1)
+    for own in found, *found.subgroups.values():
+        record = json.loads(json.dumps(own.to_dict(), allow_nan=False))
+        assert state(Certificate.from_dict(record)) == state(own)
+        assert "nan" not in own._repr_html_()
+    if np.isinf(own.oracle_bound):
+        with pytest.raises(ValueError, match="too few|no bound|no validation row"):
+            own.required_validation_size(0.01)
 
 
 def test_infinities_keep_their_sign_and_place(full):
