@@ -1,3 +1,5 @@
+import multiprocessing
+
 import pytest
 from distributed import Client, LocalCluster
 
@@ -20,3 +22,9 @@ def scratch(tmp_path_factory, monkeypatch):
     yield folder
     assert not [path for path in folder.rglob("*") if path.is_file()]
     assert not list(folder.glob("marginselect*"))
+
+
+@pytest.fixture(autouse=True, scope="package")
+def quick_forks():
+    """Or each worker of the multiprocessing backend takes seconds to import these."""
+    multiprocessing.set_forkserver_preload(["tests.support"])
