@@ -4,6 +4,9 @@ Twenty models are fitted on 30% of a set. The other rows are the population, so 
 known exactly, and validation sets are drawn from them with replacement. Beside each of our bounds
 stand the asymptotic one (the delta method, which is DeLong's for AUC) and Hoeffding's or
 McDiarmid's, for the same pick and at the same levels.
+
+A second table is for the other metrics. It sets single limits for two of the forests beside the
+normal approximation with the true standard error, which is found by simulation.
 """
 
 import argparse
@@ -12,16 +15,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from scipy.stats import norm, rankdata
 from sklearn.base import clone
-from sklearn.metrics import make_scorer, recall_score
+from sklearn.metrics import cohen_kappa_score, get_scorer, make_scorer, recall_score
 from sklearn.model_selection import ParameterGrid, train_test_split
 from sklearn.neighbors import KNeighborsClassifier
 
 from marginselect import certify, make_loss_scorer
-from marginselect.bounds.means import mean_limits
+from marginselect._metrics import Holdout, draws, metric_for
 
 from .common import load_sets, print_header, print_row
 from .searches import BOOSTING, FOREST, LOGISTIC, TREE, family, scaled
@@ -29,8 +33,25 @@ from .searches import BOOSTING, FOREST, LOGISTIC, TREE, family, scaled
 DELTA = 0.05
 SIZES = (500, 2000)
 RARE = 0.1
+LEVEL, FORESTS = 0.0025, (13, 15)  # for the second table
+# (scorer, data set, kind of rows)
+OTHERS = [
+    *((name, "letter", "") for name in ("f1_weighted", "kappa", "matthews_corrcoef")),
+    *((name, "magic", "") for name in ("f1_weighted", "kappa", "matthews_corrcoef")),
+    ("matthews_corrcoef", "magic", "5% positives"),
+    ("matthews_corrcoef", "magic", "weights"),
+    ("f1_macro", "letter", "weights"),
+    *(("roc_auc", "magic", rows) for rows in ("weights", "groups")),
+    *(
+        (f"roc_auc_{name}", "satimage", "")
+        for name in ("ovo", "ovr", "ovo_weighted", "ovr_weighted")
+    ),
+    *(("average_precision", "magic", rows) for rows in ("", "5% positives")),
+    ("d2_brier_score", "magic", ""),
+    ("positive_likelihood_ratio", "magic", ""),
+]
 MODEL, GRID = scaled(
-    family(LOGISTIC, C=[0.01, 0.1, 1, 10]),
+    family(LOGISTIC, alpha=[100, 10, 1, 0.1]),
     family(KNeighborsClassifier(), n_neighbors=[3, 5, 11, 21]),
     family(TREE, max_depth=[3, 6, 9, 15]),
     family(FOREST, n_estimators=[30, 100], min_samples_leaf=[1, 3]),
@@ -132,7 +153,6 @@ class Case:
     metric: Any
     estimate: Callable[[np.ndarray, np.ndarray], Estimate]
     outputs: np.ndarray
-    by_class: bool = False
 
 
 def cases(name: str, y: np.ndarray, chances: np.ndarray) -> Iterator[Case]:
@@ -151,9 +171,6 @@ def cases(name: str, y: np.ndarray, chances: np.ndarray) -> Iterator[Case]:
     if len(shares) > 2:
         yield Case(f"Balanced error, {name}", "balanced_accuracy", balanced, answers)
         yield Case(f"Macro F1, {name}", "f1_macro", macro_f1, answers)
-    if len(shares) > 20:
-        title = f"Balanced error, {name}, class by class"
-        yield Case(title, "balanced_accuracy", balanced, answers, by_class=True)
 
 
 def population(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -181,19 +198,6 @@ def other_bounds(seen: Estimate, pick: int) -> list[tuple[float, float]]:
     return [(risk, regrets.max()), hoeffding]
 
 
-def class_by_class(y: np.ndarray, answers: np.ndarray, pick: int) -> tuple[float, float]:
-    """The bounds on balanced error from one limit a class, as version 0.1.0 gave them."""
-    classes, n_models = np.unique(y), answers.shape[1]
-    risks, regrets = [], []
-    for label in classes:
-        wrong = (answers[y == label] != label).T.astype(float)
-        differences = np.delete(wrong[pick] - wrong, pick, axis=0)
-        alpha = DELTA / len(classes)
-        risks.append(mean_limits(wrong[pick], top=1, alpha=alpha / n_models).values())
-        regrets.append(mean_limits(differences, top=1, alpha=alpha / (n_models - 1)).values())
-    return np.mean(risks), np.mean(regrets, axis=0).max()
-
-
 def trials(case: Case, y: np.ndarray, m: int, repeats: int) -> Iterator[np.ndarray]:
     """For each repeat: widths and misses, by method (ours first) and by kind of bound."""
     rng, truth = np.random.default_rng(0), case.estimate(y, case.outputs).losses
@@ -203,10 +207,55 @@ def trials(case: Case, y: np.ndarray, m: int, repeats: int) -> Iterator[np.ndarr
         ours = certify(y[rows], outputs, metric=case.metric, delta=DELTA, labels=np.unique(y))
         seen, pick = case.estimate(y[rows], outputs), ours.best_index
         bounds = np.minimum([(ours.risk_bound, ours.oracle_bound), *other_bounds(seen, pick)], 1)
-        if case.by_class:
-            bounds[0] = class_by_class(y[rows], outputs, pick)
         misses = bounds < np.array([truth[pick], truth[pick] - truth.min()]) - 1e-12
         yield np.array([bounds - [ours.errors[pick], 0], misses])
+
+
+def single_limits(
+    name: str, kind: str, y: np.ndarray, chances: np.ndarray, m: int
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Mean widths for one model and a pair, those of the normal limit, and the seed's effect."""
+    rng, classes = np.random.default_rng(0), np.unique(y)
+    scorer = make_scorer(cohen_kappa_score) if name == "kappa" else get_scorer(name)
+    metric = metric_for(scorer, classes)
+    outputs = chances.argmax(axis=2) if metric.methods == ("predict",) else chances
+    seen = [metric.observe(metric.methods[-1], outputs[:, k], y, classes) for k in FORESTS]
+    shares = None
+    if kind == "5% positives":
+        shares = (np.array([0.95, 0.05]) / np.bincount(y))[y]
+
+    def sample() -> Callable[[], Any]:
+        rows = rng.choice(len(y), m, p=shares)
+        groups = np.arange(m) // 5 if kind == "groups" else None
+        weights = rng.random(m) if kind == "weights" else None
+        holdout = Holdout(y[rows], classes, groups, weights, 1.0)
+        return partial(metric.evidence, [own[rows] for own in seen], holdout)
+
+    def widths(evidence: Any) -> np.ndarray:
+        risk = evidence.risks(np.array([0]), LEVEL).values()[0]
+        regret = evidence.regrets(0, np.array([1]), LEVEL, DELTA).values()[0]
+        own, rival = evidence.losses
+        return metric.unit * np.array([risk - own, regret - own + rival])
+
+    own, rival = metric.unit * np.transpose([sample()().losses for _ in range(500)])
+    normal = norm.isf(LEVEL) * np.array([own.std(), (own - rival).std()])
+    ours = np.mean([widths(sample()()) for _ in range(20)], axis=0)
+    fixed, by_seed = sample(), []
+    for seed in range(8):
+        with patch.object(draws, "SEED", seed):
+            by_seed.append(widths(fixed())[0])
+    return ours, normal, np.std(by_seed, ddof=1) / np.mean(by_seed)
+
+
+def print_others(populations: dict[str, tuple[np.ndarray, np.ndarray]]) -> None:
+    print_header("Scorer", "Rows", "Width", "Over normal", "Pair, over normal", "Seed")
+    for name, data, kind in OTHERS:
+        if data in populations:
+            found = [single_limits(name, kind, *populations[data], m) for m in SIZES]
+            ours, normal, seed = (np.transpose(own) for own in zip(*found, strict=True))
+            columns = [(ours[0], ".3f"), *((own, ".2f") for own in ours / normal), (seed, ".0%")]
+            cells = (f"{a:{style}} / {b:{style}}" for (a, b), style in columns)
+            print_row(name, f"{data} {kind}".strip(), *cells)
 
 
 def main() -> None:
@@ -215,8 +264,8 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=100, help="for each set and size")
     arguments = parser.parse_args()
     results = defaultdict(lambda: defaultdict(list))
-    for name, X, labels in load_sets(arguments.csv):
-        y, chances = population(X, labels)
+    populations = {name: population(X, y) for name, X, y in load_sets(arguments.csv)}
+    for name, (y, chances) in populations.items():
         for case in cases(name, y, chances):
             for m in SIZES:
                 results[case.title][m].extend(trials(case, y, m, arguments.repeats))
@@ -230,6 +279,7 @@ def main() -> None:
             columns = [(widths[0], ".3f"), (widths[0] / widths[1], ".2f")]
             columns += [(widths[0] / widths[2], ".2f"), (misses[0], ".1%"), (misses[1], ".1%")]
             print_row(metric, *(f"{a:{style}} / {b:{style}}" for (a, b), style in columns))
+    print_others(populations)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from .._labels import Labels
 from ..bounds.auc import Part, auc_limits, auc_loss
 from ..bounds.boxes import average_precision_limit
 from ..bounds.limits import Limits
-from .draws import SEED, PlainRowsMetric, draw_rows
+from .draws import PlainRowsMetric, draw_rows
 from .holdout import Holdout, Integers
 from .metric import Evidence, Metric, Observation, Observations
 from .outputs import class_scores
@@ -91,13 +91,14 @@ class Rankings(Evidence):
             drawn = draw_rows(holdout, self._scores, 1 if holdout.is_plain else n_draws)
             return [self._parts(rows) for rows, _ in drawn]
         # Against the rest, a row serves its own class or one other, which keeps them independent.
-        draws, rng = [], np.random.default_rng(SEED + 1)
+        draws = []
         for rows, coins in draw_rows(holdout, self._scores, n_draws):
-            own, others = rows[coins < 0.5], rows[coins >= 0.5]
+            own, others, spins = rows[coins < 0.5], rows[coins >= 0.5], 2 * coins[coins >= 0.5] - 1
             above = _split(own, holdout.codes[own], n_classes)
-            tasks = rng.integers(n_classes, size=len(others))
+            offered = np.arange(n_classes)
             if self._metric.by_shares and own.size:
-                tasks = rng.choice(holdout.codes[own], len(others))
+                offered = holdout.codes[own]
+            tasks = offered[(spins * len(offered)).astype(np.intp)]
             serves = tasks != holdout.codes[others]
             below = _split(others[serves], tasks[serves], n_classes)
             draws.append([Part(above[k], below[k], (k,)) for k in range(n_classes)])
