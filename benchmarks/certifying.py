@@ -6,27 +6,23 @@ The outputs come from similar models, as in a real search: many of them are clos
 import argparse
 import time
 import tracemalloc
+import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, softmax
 from sklearn import metrics
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.datasets import make_classification
-from sklearn.model_selection import ShuffleSplit
+from sklearn.model_selection import GridSearchCV, ShuffleSplit
+from sklearn.neighbors import KNeighborsClassifier
 
 from marginselect import ValidationSelectorClassifier, certify, make_loss_scorer
 
 from .common import print_header, print_row
-from .searches import SEARCHES
 
-N_CLASSES = 10
-SEARCH_ROWS = 4000
-TRAINING_ROWS = 1000
-# Rows with groups or weights cannot be reduced to counts, and each class has a bound of its own.
-COSTLIEST = ("F1", 2), ("Balanced accuracy", 26), ("Macro F1", 10), ("Macro F1", 26)
+SMALL = 1000, 50  # rows and models
+PLAIN, ALL = ("plain",), ("plain", "groups", "weights")
 
 
 def cost(y: np.ndarray, answers: np.ndarray) -> np.ndarray:
@@ -37,27 +33,36 @@ def mean_cost(y: np.ndarray, answers: np.ndarray) -> float:
     return metrics.zero_one_loss(y, answers, sample_weight=np.where(y == 1, 5, 1))
 
 
-# name: (our metric, scikit-learn's function, what the models give)
-METRICS: dict[str, tuple[Any, Callable[..., float], str]] = {
-    "Accuracy": ("accuracy", metrics.accuracy_score, "labels"),
-    "Precision": ("precision", metrics.precision_score, "labels"),
-    "Recall": ("recall", metrics.recall_score, "labels"),
-    "F1": ("f1", metrics.f1_score, "labels"),
-    "Cost 5:1": (make_loss_scorer(cost, max_loss=5), mean_cost, "labels"),
-    "Brier score": ("neg_brier_score", metrics.brier_score_loss, "chances"),
-    "Log loss": ("neg_log_loss", metrics.log_loss, "chances"),
-    "ROC AUC": ("roc_auc", metrics.roc_auc_score, "chances"),
-    "Balanced accuracy": ("balanced_accuracy", metrics.balanced_accuracy_score, "classes"),
-    "Macro F1": ("f1_macro", partial(metrics.f1_score, average="macro"), "classes"),
-    "Top-2 accuracy": ("top_k_accuracy", metrics.top_k_accuracy_score, "tables"),
-}
+def averaged(function: Callable[..., float], average: str) -> Callable[..., float]:
+    return partial(function, average=average)
+
+
+# (our metric, scikit-learn's function, what the models give, classes, kinds of rows)
+METRICS: list[tuple[Any, Callable[..., float], str, int, tuple[str, ...]]] = [
+    ("accuracy", metrics.accuracy_score, "labels", 2, PLAIN),
+    ("f1", metrics.f1_score, "labels", 2, ALL),
+    (make_loss_scorer(cost, max_loss=5), mean_cost, "labels", 2, PLAIN),
+    ("neg_brier_score", metrics.brier_score_loss, "chances", 2, PLAIN),
+    ("d2_log_loss_score", metrics.d2_log_loss_score, "chances", 2, ALL),
+    ("roc_auc", metrics.roc_auc_score, "chances", 2, ALL),
+    ("average_precision", metrics.average_precision_score, "chances", 2, ALL),
+    ("balanced_accuracy", metrics.balanced_accuracy_score, "labels", 26, ALL),
+    ("f1_macro", averaged(metrics.f1_score, "macro"), "labels", 5, ALL),
+    ("f1_macro", averaged(metrics.f1_score, "macro"), "labels", 26, ALL),
+    ("f1_macro", averaged(metrics.f1_score, "macro"), "labels", 1000, PLAIN),
+    ("f1_weighted", averaged(metrics.f1_score, "weighted"), "labels", 26, ALL),
+    ("matthews_corrcoef", metrics.matthews_corrcoef, "labels", 26, ALL),
+    ("matthews_corrcoef", metrics.matthews_corrcoef, "labels", 1000, PLAIN),
+    ("roc_auc_ovr", partial(metrics.roc_auc_score, multi_class="ovr"), "tables", 5, PLAIN),
+    ("roc_auc_ovo", partial(metrics.roc_auc_score, multi_class="ovo"), "tables", 5, PLAIN),
+]
 
 
 def outputs(
-    kind: str, n_rows: int, n_models: int, n_classes: int = N_CLASSES
+    kind: str, n_rows: int, n_models: int, n_classes: int
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     rng = np.random.default_rng(0)
-    y = rng.integers(2 if kind in ("labels", "chances") else n_classes, size=n_rows)
+    y = rng.integers(n_classes, size=n_rows)
     shared = 1 + rng.normal(size=n_rows)
     if kind == "tables":
         logits = rng.normal(size=(n_rows, n_classes))
@@ -97,97 +102,62 @@ def seconds_of_scikit_learn(function: Callable[..., float], y: np.ndarray, model
     return len(models) * np.mean([seconds(partial(function, y, own)) for own in sample])
 
 
-def against_scikit_learn(n_rows: int, n_models: int) -> None:
-    print_header(
-        f"{n_rows:,} rows, {n_models} models",
-        "Seconds",
-        "Times scikit-learn",
-        "Peak MB",
-        "From a quarter of the rows: time, memory",
-        "From a quarter of the models: time, memory",
-    )
-    for name, (metric, function, kind) in METRICS.items():
-        costs = []
-        for shape in (n_rows // 4, n_models), (n_rows, n_models // 4), (n_rows, n_models):
-            y, models = outputs(kind, *shape)
-            run = partial(certify, y, models, metric=metric)
-            costs.append(np.array([seconds(run), peak_megabytes(run)]))
-        theirs = seconds_of_scikit_learn(function, y, models)
-        ours, peak = costs[-1]
-        growth = ["{:.1f}x, {:.1f}x".format(*costs[-1] / smaller) for smaller in costs[:2]]
-        print_row(name, f"{ours:.2f}", f"{ours / theirs:.1f}", f"{peak:.0f}", *growth)
-
-
-def with_groups(n_rows: int, n_models: int) -> None:
-    groups = np.random.default_rng(1).integers(n_rows // 5, size=n_rows)
-    print_header("About five rows a group", "Classes", "Seconds", "Times scikit-learn")
-    for name, n_classes in COSTLIEST:
-        metric, function, kind = METRICS[name]
+def against_scikit_learn(n_rows: int, n_models: int, only: list[str] | None) -> None:
+    """Cells give seconds, and their ratio to scikit-learn's."""
+    rng = np.random.default_rng(1)
+    options: dict[str, dict[str, Any]] = {
+        "plain": {},
+        "groups": {"groups": rng.integers(n_rows // 5, size=n_rows)},
+        "weights": {"sample_weight": rng.random(n_rows), "weight_cap": 1},
+    }
+    print_header("Scorer", "Classes", "{:,} rows, {} models".format(*SMALL), *ALL)
+    for metric, function, kind, n_classes, kinds_of_rows in METRICS:
+        name = metric if isinstance(metric, str) else "cost"
+        if only and name not in only:
+            continue
+        run = partial(certify, metric=metric, labels=np.arange(n_classes))
+        cells = [f"{seconds(partial(run, *outputs(kind, *SMALL, n_classes))):.2f} s"]
         y, models = outputs(kind, n_rows, n_models, n_classes)
-        ours = seconds(partial(certify, y, models, metric=metric, groups=groups))
-        theirs = seconds_of_scikit_learn(function, y, models)
-        print_row(name, n_classes, f"{ours:.2f}", f"{ours / theirs:.1f}")
+        for rows in kinds_of_rows:
+            ours = seconds(partial(run, y, models, **options[rows]))
+            weighted = function
+            if rows == "weights":
+                weighted = partial(function, sample_weight=options[rows]["sample_weight"])
+            cells.append(
+                f"{ours:.1f} s, {ours / seconds_of_scikit_learn(weighted, y, models):.1f}x"
+            )
+        print_row(name, n_classes, *cells)
 
 
-class Lookup(ClassifierMixin, BaseEstimator):
-    """A model that costs nothing. It looks up its answers by the row's number, first in X."""
-
-    answers: ClassVar[dict[str, np.ndarray]] = {}
-
-    def __init__(self, model: str = "0") -> None:
-        self.model = model
-
-    def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: Any = None) -> Lookup:
-        self.classes_ = np.unique(y)
-        return self
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.answers[self.model][X[:, 0].astype(int)]
-
-
-def with_weights(n_rows: int, n_models: int) -> None:
-    """Only a search takes weights. All of its time counts, except for scoring each model once."""
-    weights, *features = np.random.default_rng(1).random((4, n_rows + TRAINING_ROWS))
-    X = np.column_stack([np.arange(len(weights)), *features])
-    split = ShuffleSplit(1, test_size=n_rows, random_state=0)
-    print_header("A different weight for each row", "Classes", "Seconds", "Times scikit-learn")
-    for name, n_classes in COSTLIEST:
-        metric, function, kind = METRICS[name]
-        y, models = outputs(kind, len(weights), n_models, n_classes)
-        Lookup.answers = models
-        grid = {"model": list(models)}
-        selector = ValidationSelectorClassifier(Lookup(), grid, scoring=metric, cv=split)
-        search = seconds(partial(selector.fit, X, y, sample_weight=weights))
-        assert selector.certificate_.weight_cap is not None and selector.risk_bound_ < 1
-        as_many = {model: answers[:n_rows] for model, answers in models.items()}
-        weighted = partial(function, sample_weight=weights[:n_rows])
-        theirs = seconds_of_scikit_learn(weighted, y[:n_rows], as_many)
-        print_row(name, n_classes, f"{search - theirs:.2f}", f"{search / theirs - 1:.1f}")
-
-
-def within_a_search() -> None:
-    """The search runs once. Each metric then certifies outputs of its shape: rows by candidates."""
-    X, y = make_classification(SEARCH_ROWS, 20, n_informative=8, flip_y=0.05, random_state=0)
-    selector = ValidationSelectorClassifier(*SEARCHES["mixed"], random_state=0)
-    search = seconds(partial(selector.fit, X, y))
-    shape = selector.certificate_.n_rows, len(selector.certificate_.names)
-    title = "{:,} rows, {} candidates".format(*shape)
-    print_header(title, "Milliseconds", f"Share of the mixed search ({search:.1f} s)")
-    for name, (metric, _, kind) in METRICS.items():
-        run = partial(certify, *outputs(kind, *shape), metric=metric)
-        median = np.median([seconds(run) for _ in range(3)])
-        print_row(name, f"{1000 * median:.0f}", f"{median / search:.1%}")
+def with_a_thousand_classes() -> None:
+    y, models = outputs("labels", 100_000, 20, 1000)
+    print_header("1,000 classes, 20 models", "Peak MB, 25,000 rows", "100,000 rows")
+    for name in "f1_macro", "f1_weighted", "matthews_corrcoef":
+        peaks = []
+        for n in 25_000, 100_000:
+            first = {model: answers[:n] for model, answers in models.items()}
+            peaks.append(f"{peak_megabytes(partial(certify, y[:n], first, metric=name)):.0f}")
+        print_row(name, *peaks)
+    rng, y = np.random.default_rng(0), y[:20_000]
+    X = rng.normal(size=(1000, 6))[y] + 0.25 * rng.normal(size=(len(y), 6))
+    search = KNeighborsClassifier(), {"n_neighbors": range(1, 21)}
+    print_header("A search by macro F1", "Seconds")
+    for tool in ValidationSelectorClassifier, GridSearchCV:
+        split = ShuffleSplit(1, test_size=0.25, random_state=0)
+        fit = partial(tool(*search, scoring="f1_macro", cv=split, refit=False).fit, X, y)
+        print_row(tool.__name__, f"{seconds(fit):.1f}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=100_000)
     parser.add_argument("--models", type=int, default=100)
+    parser.add_argument("--only", nargs="+", help="names of scorers")
     arguments = parser.parse_args()
-    within_a_search()
-    against_scikit_learn(arguments.rows, arguments.models)
-    with_groups(arguments.rows, arguments.models)
-    with_weights(arguments.rows, arguments.models)
+    warnings.filterwarnings("ignore", module="sklearn")  # of many classes
+    against_scikit_learn(arguments.rows, arguments.models, arguments.only)
+    if not arguments.only:
+        with_a_thousand_classes()
 
 
 if __name__ == "__main__":
