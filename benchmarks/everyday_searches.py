@@ -99,7 +99,7 @@ EVERYDAY = [
         1200,
         "accuracy",
         Pipeline([("scale", StandardScaler()), ("pca", PCA(random_state=0)), ("model", LOGISTIC)]),
-        {"pca__n_components": [5, 15, 30, 45, 60], "model__C": np.logspace(-4, 4, 4)},
+        {"pca__n_components": [5, 15, 30, 45, 60], "model__alpha": np.logspace(4, -4, 4)},
     ),
     Everyday(
         "columns, tree",
@@ -156,7 +156,7 @@ EVERYDAY = [
         by_column(LOGISTIC),
         {
             "columns__numbers__impute__strategy": ["mean", "median"],
-            "model__C": [0.01, 0.1, 1, 10, 100],
+            "model__alpha": [100, 10, 1, 0.1, 0.01],
         },
     ),
     Everyday(
@@ -221,7 +221,7 @@ EVERYDAY = [
         1500,
         ["f1", "precision", "recall", "roc_auc"],
         Pipeline([("scale", StandardScaler()), ("select", SelectKBest()), ("model", LOGISTIC)]),
-        {"select__k": [5, 10, 20, 40, "all"], "model__C": [0.1, 1, 10]},
+        {"select__k": [5, 10, 20, 40, "all"], "model__alpha": [10, 1, 0.1]},
     ),
     Everyday(
         "logistic alone",
@@ -229,7 +229,7 @@ EVERYDAY = [
         1000,
         "roc_auc",
         LOGISTIC,
-        {"C": np.logspace(-4, 4, 10), "class_weight": [None, "balanced"]},
+        {"alpha": np.logspace(4, -4, 10), "class_weight": [None, "balanced"]},
     ),
     Everyday(
         "chi-squared, linear SVC",
