@@ -43,9 +43,14 @@ class Task:
         return next(iter(self.recipes.values()))
 
 
-def plan(recipes: Mapping[int, Recipe], cost: Cost, use_rules: bool) -> list[Task]:
+def plan(
+    recipes: Mapping[int, Recipe], cost: Cost, use_rules: bool, is_small: bool = False
+) -> list[Task]:
     """Tasks behind the same stage are side by side, with the longest work first at every level."""
-    return _tasks_behind((), recipes, cost, use_rules, count())
+    rules = {}
+    for index, recipe in recipes.items() if use_rules else ():
+        rules[index] = rule_for(recipe.classifier, recipe.route.keys(), is_small)
+    return _tasks_behind((), recipes, cost, rules, count())
 
 
 def cost_of(tasks: Sequence[Task], depth: int = 0) -> float:
@@ -58,7 +63,7 @@ def _tasks_behind(
     path: tuple[SharedStage, ...],
     recipes: Mapping[int, Recipe],
     cost: Cost,
-    use_rules: bool,
+    rules: Mapping[int, tuple[Rule, Hashable] | None],
     numbers: Iterator[int],
 ) -> list[Task]:
     depth = len(path)
@@ -68,7 +73,7 @@ def _tasks_behind(
         if depth < len(recipe.stages):
             by_stage[recipe.stages[depth].key()][index] = recipe
             continue
-        found = rule_for(recipe.classifier, recipe.route.keys()) if use_rules else None
+        found = rules.get(index)
         if found is None:
             by_rule[None, index][index] = recipe
         else:
@@ -80,7 +85,7 @@ def _tasks_behind(
         stage = next(iter(group.values())).stages[depth]
         seconds = 0.0 if isinstance(stage, SetAside) else cost(stage.estimator)
         shared = SharedStage(next(numbers), seconds, len(group))
-        branches.append(_tasks_behind((*path, shared), group, cost, use_rules, numbers))
+        branches.append(_tasks_behind((*path, shared), group, cost, rules, numbers))
     for (shared_by, _), group in by_rule.items():
         costs = [cost(recipe.classifier) for recipe in group.values()]
         if shared_by is not None and len(group) >= shared_by.fewest_members:

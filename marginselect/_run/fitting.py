@@ -50,7 +50,7 @@ def run_task(
         served = _with_one_model(_by_rule(task.rule, task, fold, score, errors))
         seconds = time.perf_counter() - start - sum(own.score_time for own in served)
         fit_time = fold.seconds_each + seconds / max(len(served), 1)
-        served = [replace(own, fit_time=fit_time, shortcut=task.rule.name) for own in served]
+        served = [replace(own, fit_time=fit_time) for own in served]
     done = {outcome.index for outcome in served}
     alone = (_fit_alone(index, task, fold, score) for index in task.recipes if index not in done)
     if errors:
@@ -83,7 +83,7 @@ def _by_rule(
                 continue
             if outcome.failure is not None:
                 raise outcome.failure.error
-            yield outcome
+            yield replace(outcome, shortcut=shortcut.name or rule.name)
     except Exception as error:
         errors.append(f"{rule.name}: {type(error).__name__}: {error}")
 

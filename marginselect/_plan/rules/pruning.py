@@ -1,10 +1,10 @@
 """Cost-complexity pruning happens after a tree is grown, so one tree serves every `ccp_alpha`."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier
 
 from ..._inputs.estimators import Params
@@ -20,16 +20,18 @@ def _applies(params: Params) -> bool:
 
 def _fit(trees: Sequence[DecisionTreeClassifier], workload: Workload) -> Shortcuts:
     alphas = [float(tree.ccp_alpha) for tree in trees]
-    unpruned = clone(trees[alphas.index(min(alphas))]).set_params(ccp_alpha=0.0)
+    unpruned = copy.copy(trees[alphas.index(min(alphas))])
+    unpruned.ccp_alpha = 0.0
     grown: DecisionTreeClassifier = workload.fit(unpruned)
     leaves = grown.apply(workload.X_validation())
     probabilities = grown.tree_.value[:, 0]
     labels = grown.classes_[probabilities.argmax(axis=1)]
-    pruner = _Pruner(grown)
+    pruner, ends = None, leaves
     for position in sorted(range(len(trees)), key=alphas.__getitem__):
         if alphas[position] > 0:  # zero keeps even the splits that gain nothing
+            pruner = pruner or _Pruner(grown)
             pruner.prune(alphas[position])
-        ends = pruner.ends()[leaves]
+            ends = pruner.ends()[leaves]
         outputs = {
             "predict": partial(labels.take, ends),
             "predict_proba": partial(probabilities.take, ends, axis=0),

@@ -37,12 +37,14 @@ class Shortcut:
     `outputs` maps a method's name to a function that returns exactly what that method of the
     ordinary fit would. If the name is missing, or the function returns None, the classifier gets
     an ordinary fit. `like` is a fitted model with the same classes and methods. It never reaches
-    a user unless `is_ordinary` says that it is the ordinary fit of this very classifier.
+    a user unless `is_ordinary` says that it is the ordinary fit of this very classifier. `name`
+    stands for the rule's in `cv_results_`.
     """
 
     like: Classifier
     outputs: Mapping[str, LazyOutput]
     is_ordinary: bool = False
+    name: str | None = None
 
 
 type Shortcuts = Iterator[tuple[int, Shortcut]]
@@ -57,7 +59,8 @@ class Rule:
     classifier that it leaves out gets an ordinary fit, so it declines by yielding nothing.
     `cost` turns the separate fit times into the shared one. With under `fewest_members`
     classifiers, the rule would not make up for the ordinary fit of a winner. Only a rule with
-    `takes_any_argument` is used with fit arguments other than `sample_weight`.
+    `takes_any_argument` is used with fit arguments other than `sample_weight`. In a small
+    search, the classifiers may differ in `varies_if_small` too.
     """
 
     name: str
@@ -68,6 +71,7 @@ class Rule:
     cost: Callable[[list[float]], float] = max
     fewest_members: int = 2
     takes_any_argument: bool = False
+    varies_if_small: tuple[str, ...] = ()
 
 
 def is_size(value: object) -> bool:

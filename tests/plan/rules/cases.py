@@ -28,6 +28,7 @@ from marginselect._plan.rules import Workload, rule_for
 from tests.support import LGBMClassifier, XGBClassifier, available
 
 METHODS = "predict", "predict_proba", "decision_function"
+PENALTY = "alpha" if hasattr(LogisticRegression(), "alpha") else "C"  # scikit-learn 1.9 has only C
 SIZES = {"n_estimators": [4, 1, 9]}
 VOTES = {"n_neighbors": [1, 2, 5, 12], "weights": ["uniform", "distance"]}
 STOPS = {"n_iter_no_change": 1, "tol": 0.02, "random_state": 0}
@@ -122,7 +123,7 @@ def workload_of(X, y, X_validation, weights=None, threads=1):
 
 
 def shortcuts_for(classifiers, workload):
-    ((rule, _),) = {rule_for(classifier, ()) for classifier in classifiers}
+    ((rule, _),) = {rule_for(classifier, (), is_small=True) for classifier in classifiers}
     return rule.fit(classifiers, workload)
 
 
