@@ -8,7 +8,9 @@ from enum import Enum
 from numbers import Real
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
+
+from .bounds.arguments import Mask, Positions
 
 type Labels = np.ndarray  # of numbers, strings or objects, as the user gave them
 
@@ -32,8 +34,13 @@ def as_labels(y: ArrayLike, name: str) -> Labels:
     return labels
 
 
-def as_group_codes(groups: ArrayLike, n_rows: int) -> NDArray[np.intp]:
-    """Number the groups from 0, in sorted order so that the order of the rows does not matter."""
+def dependent_groups(groups: ArrayLike | None, n_rows: int) -> Positions | None:
+    """Number the groups from 0, in sorted order so that the order of the rows does not matter.
+
+    None without groups, or if every row is a group of its own.
+    """
+    if groups is None:
+        return None
     ids = as_column(groups, "groups")
     if len(ids) != n_rows:
         raise ValueError(f"groups has {len(ids)} entries for {n_rows} rows.")
@@ -41,17 +48,8 @@ def as_group_codes(groups: ArrayLike, n_rows: int) -> NDArray[np.intp]:
     if ids.dtype == object and _kinds(ids) not in ({"numbers"}, {"strings"}):
         # 7 and "7" become one group: that is safe, where splitting a group gives false bounds.
         ids = np.fromiter(map(_id_text, ids.tolist()), dtype=object)
-    return encode(ids)[1]
-
-
-def dependent_groups(groups: ArrayLike | None, n_rows: int) -> NDArray[np.intp] | None:
-    """The group codes; None without groups, or if every row is a group of its own."""
-    if groups is None:
-        return None
-    codes = as_group_codes(groups, n_rows)
-    if codes.max() + 1 == n_rows:
-        return None
-    return codes
+    found, codes = encode(ids)
+    return codes if len(found) < n_rows else None
 
 
 def as_column(values: ArrayLike, name: str) -> Labels:
@@ -97,15 +95,13 @@ def as_given(classes: Labels, y: ArrayLike) -> Labels:
 
 
 def distinct(labels: Labels) -> Labels:
-    """`np.unique`, without its slow sort of every string."""
+    """`np.unique`, without its slow sort of every object."""
     if labels.dtype == object:
         return np.fromiter(sorted(set(labels.tolist())), dtype=object)
-    if labels.dtype.kind == "U":
-        return np.array(sorted(set(labels.tolist())), dtype=labels.dtype)
     return np.unique(labels)
 
 
-def encode(labels: Labels) -> tuple[Labels, NDArray[np.intp]]:
+def encode(labels: Labels) -> tuple[Labels, Positions]:
     """The sorted distinct labels, and each row's position among them."""
     if labels.dtype != object:
         return np.unique(labels, return_inverse=True)
@@ -132,7 +128,7 @@ def check_same_kind(labels: Labels, name: str, reference: Labels, reference_name
         )
 
 
-def mistakes(y_true: Labels, predicted: Labels, name: str) -> NDArray[np.bool_]:
+def mistakes(y_true: Labels, predicted: Labels, name: str) -> Mask:
     """Where each column of `predicted` differs from `y_true`."""
     if len(predicted) != len(y_true):
         raise ValueError(f"{name} has {len(predicted)} rows, but there are {len(y_true)} labels.")
@@ -251,12 +247,11 @@ def _check_same_type(labels: Labels, name: str, reference: Labels, reference_nam
 
 
 def _check_whole(labels: Labels, name: str) -> None:
-    for block in np.array_split(labels, 1 + labels.size // 65_536):  # small blocks stay in cache
-        if (block != np.rint(block)).any():
-            raise ValueError(
-                f"Unknown label type: {name} is continuous. Class labels are needed, not "
-                "probabilities or regression targets."
-            )
+    if (labels != np.rint(labels)).any():
+        raise ValueError(
+            f"Unknown label type: {name} is continuous. Class labels are needed, not "
+            "probabilities or regression targets."
+        )
 
 
 def _id_text(value: object) -> str:

@@ -3,7 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from marginselect._labels import as_group_codes, as_labels, check_same_kind, mistakes
+from marginselect._labels import as_labels, check_same_kind, dependent_groups, mistakes
 
 
 def compare(found, classes, times=20):
@@ -88,12 +88,12 @@ HUGE = [2**63 + 1, 2**63 + 2, -1, 2**63 + 1, 2**70, 2**63 - 1]
     ],
 )
 def test_group_ids_are_neither_merged_nor_split(container, ids, expected):
-    assert as_group_codes(container(ids), len(ids)).tolist() == expected
+    assert dependent_groups(container(ids * 2), 2 * len(ids)).tolist() == expected * 2
 
 
 def test_tuples_of_mixed_parts_are_group_ids():
     ids = pd.Series([("a", 1), (2, "b"), ("a", 1)])
-    assert as_group_codes(ids, 3).tolist() == [0, 1, 0]
+    assert dependent_groups(ids, 3).tolist() == [0, 1, 0]
 
 
 def test_huge_class_labels_stay_apart():
@@ -118,7 +118,7 @@ def test_gaps_are_named(values):
     with pytest.raises(ValueError, match="y has missing labels"):
         as_labels(values, "y")
     with pytest.raises(ValueError, match="groups has missing"):
-        as_group_codes(values, 2)
+        dependent_groups(values, 2)
 
 
 def test_a_missing_first_answer_is_not_taken_for_a_label_type():

@@ -102,14 +102,17 @@ def typical_estimators(space: SearchSpace) -> list[Estimator]:
         return []
 
 
+def is_pairwise(estimator: Estimator) -> bool:
+    tags = tags_of(estimator)
+    return tags is not None and tags.input_tags.pairwise
+
+
 def takes_kernel(estimators: Sequence[Estimator], X: object) -> bool:
     """Whether these estimators, which all receive `X`, take it as a precomputed kernel."""
     shape: tuple[int, ...] = getattr(X, "shape", ())
     if len(shape) != 2 or shape[0] != shape[1]:
         return False  # an estimator that wants a square matrix will say so itself
-    kinds = set()
-    for tags in map(tags_of, estimators):
-        kinds.add(tags is not None and tags.input_tags.pairwise)
+    kinds = set(map(is_pairwise, estimators))
     if len(kinds) > 1:
         raise ValueError(
             "Some candidates take X as a precomputed kernel and some as features. Use one kind."

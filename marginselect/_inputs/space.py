@@ -81,7 +81,7 @@ class SearchSpace:
         return _sample(grids, n_iter, random_state)
 
     def typical_settings(self) -> ParamsByName:
-        """ParamsByName that stand for all in tags and methods, which numbers do not change."""
+        """Settings that stand for all in tags and methods, which numbers do not change."""
         typical = {}
         for name, grids in self._grids_by_name().items():
             thinned = list(map(_thinned, grids))

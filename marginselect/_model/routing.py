@@ -35,7 +35,7 @@ def route_to(consumer: object, method: str, keys: Collection[str]) -> Route:
     return dict(routed["consumer"][method])
 
 
-def route_within(step_name: str, route: Route) -> Route:
+def route_within[Value](step_name: str, route: dict[str, Value]) -> dict[str, Value]:
     """The `step_name__key` arguments of a Pipeline's `fit`, under the names that the step sees."""
     prefix = f"{step_name}__"
     within = {}

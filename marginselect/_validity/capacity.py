@@ -58,10 +58,9 @@ def vc_dimension(estimator: Estimator, n_features: int, n_classes: int = 2) -> f
         return math.inf
     *transformers, classifier = steps
     features = _features_after(transformers, n_features)
-    rule = _CLASSIFIERS.get(type(classifier))
-    if features is None or rule is None:
+    if features is None:
         return math.inf
-    dimension = rule(classifier, features, n_classes)
+    dimension = _dimension(classifier, features, n_classes)
     if dimension >= _ASTRONOMICAL:
         return math.inf
     return dimension
@@ -90,18 +89,19 @@ def _features_after(transformers: list[BaseEstimator], n_inputs: int) -> Polynom
     return features
 
 
-def _affine(classifier: Estimator, features: Polynomials, n_classes: int) -> float:
-    return _argmax_of_scores(features.n_monomials(), n_classes)
-
-
-def _quadratic(classifier: Estimator, features: Polynomials, n_classes: int) -> float:
-    return _argmax_of_scores(features.n_monomials(2), n_classes)
-
-
-def _gaussian_naive_bayes(classifier: Estimator, features: Polynomials, n_classes: int) -> float:
-    if not features.per_input:  # a learned rotation brings the cross terms back
-        return _quadratic(classifier, features, n_classes)
-    return _argmax_of_scores(2 * features.n_inputs + 1, n_classes)
+def _dimension(classifier: Estimator, features: Polynomials, n_classes: int) -> float:
+    kind = type(classifier)
+    if kind in _AFFINE_CLASSIFIERS:
+        return _argmax_of_scores(features.n_monomials(), n_classes)
+    if kind is GaussianNB and features.per_input:  # a learned rotation brings the cross terms back
+        return _argmax_of_scores(2 * features.n_inputs + 1, n_classes)
+    if kind in (GaussianNB, QuadraticDiscriminantAnalysis):
+        return _argmax_of_scores(features.n_monomials(2), n_classes)
+    if kind in (svm.SVC, svm.NuSVC):
+        return _support_vectors(classifier, features, n_classes)
+    if kind in (DecisionTreeClassifier, ExtraTreeClassifier):
+        return _tree(classifier, features, n_classes)
+    return math.inf
 
 
 def _support_vectors(classifier: svm.SVC, features: Polynomials, n_classes: int) -> float:
@@ -194,13 +194,4 @@ _AFFINE_CLASSIFIERS = {
     linear_model.SGDClassifier,
     LinearDiscriminantAnalysis,
     svm.LinearSVC,
-}
-_CLASSIFIERS: dict[type, Callable[[Estimator, Polynomials, int], float]] = {
-    **dict.fromkeys(_AFFINE_CLASSIFIERS, _affine),
-    DecisionTreeClassifier: _tree,
-    ExtraTreeClassifier: _tree,
-    GaussianNB: _gaussian_naive_bayes,
-    QuadraticDiscriminantAnalysis: _quadratic,
-    svm.NuSVC: _support_vectors,
-    svm.SVC: _support_vectors,
 }

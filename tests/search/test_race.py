@@ -22,7 +22,7 @@ from marginselect._model.scorers import make_scorers
 from marginselect._model.scoring import Scoring
 from marginselect._run import fitting
 from marginselect._run.evaluate import Evaluate
-from marginselect._search.race.cuts import BlockScore, Cut, Result, survivors, with_one_forest_size
+from marginselect._search.race.cuts import BlockScore, Cut, survivors, with_one_forest_size
 from marginselect._search.race.entrants import Entrant, entrants_of, lightened
 from marginselect._search.race.rows import trial_fold
 from tests.support import (
@@ -475,9 +475,9 @@ def test_a_forest_keeps_the_trees_that_are_worth_a_standard_error(sizes, gaps, e
     scoring = Scoring(tuple(make_scorers(None, None)), np.array([0, 1]))
     stand_ins = {forest.index: lightened(forest, scoring, False) for forest in forests}
     noise = np.tile([-3.0, 3.0], 5)  # with a standard error of 1
-    results = {max(sizes): Result(BlockScore(0.0, np.zeros(10)))}
+    results = {max(sizes): BlockScore(0.0, np.zeros(10))}
     for size, gap in zip(sorted(sizes), gaps, strict=False):
-        results[size] = Result(BlockScore(-gap, noise))
+        results[size] = BlockScore(-gap, noise)
     entrant = Entrant(tuple(forests), forests[0].estimator, 1, 1)
     kept = with_one_forest_size(entrant, stand_ins, results)
     assert [forest.index for forest in kept.candidates] == [expected]

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._inputs.candidates import Candidate
-from ..._model.outcome import Outcome
-from ..._model.scoring import Scoring
 from ..._plan.cost import is_forest
 from ...bounds.arguments import Floats
 from .entrants import Entrant, n_trees
 from .rows import N_BLOCKS
+
+type BlockScores = dict[int, BlockScore]  # by a candidate's index
 
 # Standard errors by which a candidate clears its requirements: it may, should or will qualify.
 _CLEARANCES = (-2, 2, 5)
@@ -41,35 +41,6 @@ class BlockScore:
 
 
 @dataclass(frozen=True)
-class Result:
-    """A candidate's picking score, and its least margin over the targets of `require`."""
-
-    score: BlockScore
-    slack: BlockScore | None = None
-
-    @classmethod
-    def of(
-        cls, outcome: Outcome, scoring: Scoring, requirements: Mapping[str, float]
-    ) -> Result | None:
-        """None if the outcome is no evidence against the candidate."""
-        if outcome.status != "ok":
-            return None
-        score = BlockScore(
-            outcome.score, outcome.block_scores[scoring.picking_column(outcome.scores)]
-        )
-        slacks = []
-        for scorer in scoring.scorers:
-            if scorer.name in requirements:
-                if scorer.column not in outcome.scores:
-                    return None
-                value = outcome.scores[scorer.column] - requirements[scorer.name]
-                slacks.append(BlockScore(value, outcome.block_scores[scorer.column]))
-        if not all(own.is_known for own in [score, *slacks]):
-            return None
-        return cls(score, min(slacks, key=lambda slack: slack.value, default=None))
-
-
-@dataclass(frozen=True)
 class Cut:
     """Keeps those within `margin` standard errors of the leader, best first, while they cost no
     more than `budget` together. The best of each kind of model gets the wider `kind_` limits,
@@ -82,26 +53,20 @@ class Cut:
     kind_budget: float
 
 
-def contests(results: Mapping[int, Result]) -> Iterator[dict[int, BlockScore]]:
-    """The rankings in which doing well keeps a candidate in the race.
+def contests(scores: BlockScores, slacks: BlockScores) -> Iterator[BlockScores]:
+    """The rankings in which doing well keeps a candidate in the race. Each has its own budget.
 
-    With requirements, the best picking score is worth nothing unless it qualifies, and the
-    candidate that clears them by most may be the only one that does.
+    `slacks` are the least margins over the targets of `require`. With those, the best picking score
+    is worth nothing unless it qualifies, and the candidate that clears them by most may be the only
+    one that does.
     """
-    slacks = {}
-    for index, result in results.items():
-        if result.slack is not None:
-            slacks[index] = result.slack
-    if not slacks:
-        yield {index: result.score for index, result in results.items()}
-        return
-    yield slacks
+    yield slacks or scores
     for clearance in _CLEARANCES:
-        yield {index: results[index].score for index in slacks if slacks[index].exceeds(clearance)}
+        yield {index: scores[index] for index in slacks if slacks[index].exceeds(clearance)}
 
 
 def survivors(
-    costs: Mapping[Entrant, float], scores: Mapping[int, BlockScore], cut: Cut, fewest: int
+    costs: Mapping[Entrant, float], scores: BlockScores, cut: Cut, fewest: int
 ) -> list[Entrant]:
     """An entrant is as good as its best candidate in `scores`. Ties go to the earliest listed."""
     entrant_of = {}
@@ -130,7 +95,7 @@ def survivors(
 
 
 def with_one_forest_size(
-    entrant: Entrant, stand_ins: Mapping[int, Candidate], results: Mapping[int, Result]
+    entrant: Entrant, stand_ins: Mapping[int, Candidate], scores: BlockScores
 ) -> Entrant:
     """A forest at the smallest size that should lose under a standard error to the largest.
 
@@ -143,7 +108,7 @@ def with_one_forest_size(
     for candidate in smaller:
         real = 1 / n_trees(candidate) - 1 / n_trees(largest)
         raced = 1 / n_trees(stand_ins[candidate.index]) - 1 / n_trees(stand_ins[largest.index])
-        gap = results[largest.index].score - results[candidate.index].score
+        gap = scores[largest.index] - scores[candidate.index]
         if raced > 0 and not gap.exceeds(raced / real):
             return entrant.only([candidate.index])
     return entrant.only([largest.index])

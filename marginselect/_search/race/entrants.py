@@ -80,15 +80,6 @@ def entrants_of(
     return entrants
 
 
-def costs_of(candidates: Collection[Candidate], planner: Evaluate, n_rows: int) -> dict[int, float]:
-    """Each candidate's even share of its entrant's cost on one fold, by index."""
-    costs = {}
-    for entrant in entrants_of(candidates, planner, n_rows):
-        for candidate in entrant.candidates:
-            costs[candidate.index] = entrant.cost / len(entrant.candidates)
-    return costs
-
-
 def candidates_of(entrants: Iterable[Entrant]) -> Iterator[Candidate]:
     for entrant in entrants:
         yield from entrant.candidates
@@ -103,11 +94,10 @@ def lightened(candidate: Candidate, scoring: Scoring, is_one_kind: bool) -> Cand
             continue  # a stand-in must not succeed where its candidate will fail
         if is_booster(part):
             _shorten_booster(part, params, is_one_kind, is_calibration_scored)
-        elif is_forest(part) and not is_calibration_scored:
+        elif is_forest(part) and not is_calibration_scored:  # few trees give coarse probabilities
             name, size = ensemble_size(part, params)
             part.set_params(**{name: math.ceil(max(size / 4, min(size, 25)))})
-    inside = [part for part, _ in parts(estimator)]
-    return replace(candidate, estimator=estimator, parts=inside)
+    return replace(candidate, estimator=estimator, parts=[part for part, _ in parts(estimator)])
 
 
 def _shorten_booster(

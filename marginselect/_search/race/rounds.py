@@ -18,18 +18,18 @@ from ..._model.scoring import Scoring
 from ..._run.evaluate import Evaluate
 from ..._run.scoreboard import Scoreboard
 from ..certifier import Certifier
-from .cuts import Cut, Result, contests, survivors, with_one_forest_size
-from .entrants import Entrant, candidates_of, costs_of, entrants_of, lightened
+from .cuts import BlockScore, BlockScores, Cut, contests, survivors, with_one_forest_size
+from .entrants import Entrant, candidates_of, entrants_of, lightened
 from .rows import trial_fold
 
 FEWEST_ROWS = 3000
 # To score one candidate in one round. A scorer that is not vectorised is called on every block.
 _SECONDS_VECTORISED, _SECONDS_BY_SCORER = 0.004, 0.025
 
-# Shares of the estimated time of the search without a race.
+# Shares of the estimated time of the search without a race, tuned on benchmarks/racing.py.
 _TOO_CHEAP_TO_RACE = 0.005
-_MOST_FOR_ONE_ENTRANT = 0.4
-_MOST_FOR_OPENING_ROUND = 0.35
+_MOST_FOR_ONE_ENTRANT = 0.4  # exceeded by very short lists, and behind one slow shared step
+_MOST_FOR_OPENING_ROUND = 0.35  # exceeded when all candidates are quick
 _FIRST_CUT = Cut(margin=2.5, budget=0.05, kind_margin=4, kind_budget=0.25)
 _LAST_CUT = Cut(margin=1.5, budget=0.07, kind_margin=2, kind_budget=0.5)
 
@@ -82,11 +82,13 @@ class _Race:
         self.names = names
         self.train = train
         self.requirements = requirements
-        self.scoring = _scoring_on(train, evaluate.scoring, requirements)
+        # Only the scorers that decide, with the classes of the training rows alone.
+        given, classes = evaluate.scoring, distinct(train.labels)
+        deciding = given.scorers[0], *(own for own in given.scorers[1:] if own.name in requirements)
+        self.scoring = Scoring(deciding, classes, given.refit, is_strict=given.is_strict)
         self.evaluate = replace(evaluate, scoring=self.scoring)
         # Costs are those with work shared, so that `share_work` changes no result.
-        all_scorers = replace(evaluate.scoring, classes=self.scoring.classes)
-        self.planner = replace(evaluate, scoring=all_scorers, share_work=True)
+        self.planner = replace(evaluate, scoring=replace(given, classes=classes), share_work=True)
         self.everyone = entrants_of(candidates, self.planner, len(train), n_folds)
         self.total = sum(entrant.cost for entrant in self.everyone)
 
@@ -94,28 +96,27 @@ class _Race:
         """The latest score of each candidate that has one, by index, and those to drop."""
         entrants = self._worth_racing()
         rounds = self._rounds(entrants)
-        fewest = 2
-        if len(entrants) < len(self.everyone):
-            fewest = 1
+        # Whoever goes straight to the final is one of the two finalists that there must be.
+        fewest = 1 if len(entrants) < len(self.everyone) else 2
         latest: dict[int, float] = {}
-        results: dict[int, Result] = {}
+        scores: BlockScores = {}
         for current, following in zip_longest(rounds, rounds[1:]):
             final_cost = sum(entrant.cost for entrant in entrants)
             if len(entrants) <= fewest or final_cost <= _LAST_CUT.budget * self.total:
                 break
             if self.evaluate.is_late():
                 break
-            results = self._results(current, entrants)
+            scores, slacks = self._scores(current, entrants)
             for candidate in candidates_of(entrants):
-                if candidate.index in results:
-                    latest[candidate.index] = results[candidate.index].score.value
+                if candidate.index in scores:
+                    latest[candidate.index] = scores[candidate.index].value
                 else:  # it leaves the race for the final
                     latest.pop(candidate.index, None)
-            entrants = self._cut(entrants, results, following, fewest)
+            entrants = self._cut(entrants, scores, slacks, following, fewest)
 
-        if results and picks_best and not self.requirements:
+        if scores and picks_best and not self.requirements:  # other rules may want any size
             stand_ins = rounds[0].stand_ins
-            entrants = [with_one_forest_size(own, stand_ins, results) for own in entrants]
+            entrants = [with_one_forest_size(own, stand_ins, scores) for own in entrants]
         return latest, latest.keys() - {candidate.index for candidate in candidates_of(entrants)}
 
     def _worth_racing(self) -> list[Entrant]:
@@ -145,6 +146,7 @@ class _Race:
         stand_ins = {}
         for candidate in candidates_of(entrants):
             stand_ins[candidate.index] = lightened(candidate, self.scoring, is_one_kind)
+        # An eighth may have too few rows of a rare class.
         first = self._round(stand_ins, 1 / 8) or self._round(stand_ins, 1 / 4)
         last = self._round(stand_ins, 1 / 2 if is_one_kind else 1 / 3)
         if last is None:
@@ -160,23 +162,41 @@ class _Race:
         fold = trial_fold(self.train, share, self.evaluate.context.seed)
         if fold is None:
             return None
-        return Round(fold, stand_ins, costs_of(stand_ins.values(), self.planner, len(fold.train)))
+        costs = {}
+        for entrant in entrants_of(stand_ins.values(), self.planner, len(fold.train)):
+            for candidate in entrant.candidates:
+                costs[candidate.index] = entrant.cost / len(entrant.candidates)
+        return Round(fold, stand_ins, costs)
 
-    def _results(self, current: Round, entrants: Sequence[Entrant]) -> dict[int, Result]:
+    def _scores(
+        self, current: Round, entrants: Sequence[Entrant]
+    ) -> tuple[BlockScores, BlockScores]:
+        """The picking scores, and the slacks. Whoever is left out has no evidence against it."""
         stand_ins = [current.stand_ins[candidate.index] for candidate in candidates_of(entrants)]
-        results = {}
         board = Scoreboard(self.names, [current.fold], self.scoring)
         self.evaluate(stand_ins, [current.fold], board, "Racing")
+        required = [own for own in self.scoring.scorers if own.name in self.requirements]
+        scores, slacks = {}, {}
         for [outcome] in board.outcomes:
-            result = Result.of(outcome, self.scoring, self.requirements)
-            if result is not None:
-                results[outcome.index] = result
-        return results
+            if outcome.status != "ok" or any(own.column not in outcome.scores for own in required):
+                continue
+            column = self.scoring.picking_column(outcome.scores)
+            score = BlockScore(outcome.score, outcome.block_scores[column])
+            margins = []
+            for scorer in required:
+                value = outcome.scores[scorer.column] - self.requirements[scorer.name]
+                margins.append(BlockScore(value, outcome.block_scores[scorer.column]))
+            if all(own.is_known for own in [score, *margins]):
+                scores[outcome.index] = score
+                if margins:
+                    slacks[outcome.index] = min(margins, key=lambda margin: margin.value)
+        return scores, slacks
 
     def _cut(
         self,
         entrants: Sequence[Entrant],
-        results: Mapping[int, Result],
+        scores: BlockScores,
+        slacks: BlockScores,
         following: Round | None,
         fewest: int,
     ) -> list[Entrant]:
@@ -184,19 +204,10 @@ class _Race:
         cut = _LAST_CUT if following is None else _FIRST_CUT
         shares = {}
         for entrant in entrants:
-            entrant = entrant.only(results.keys())
+            entrant = entrant.only(scores)
             cost = entrant.cost if following is None else following.cost([entrant])
             shares[entrant] = cost / self.total
         kept: set[Entrant] = set()
-        for scores in contests(results):
-            kept.update(survivors(shares, scores, cut, fewest))
+        for contest in contests(scores, slacks):
+            kept.update(survivors(shares, contest, cut, fewest))
         return [entrant for entrant in shares if entrant in kept]
-
-
-def _scoring_on(train: Rows, scoring: Scoring, requirements: Mapping[str, float]) -> Scoring:
-    """Only the scorers that decide, with the classes of the training rows alone."""
-    classes = distinct(train.labels)
-    scorers = [own for own in scoring.scorers[1:] if own.name in requirements]
-    return Scoring(
-        (scoring.scorers[0], *scorers), classes, scoring.refit, is_strict=scoring.is_strict
-    )

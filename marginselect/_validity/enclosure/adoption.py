@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import cast
 
-from sklearn import get_config
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object, process_routing
 
+from ..._inputs.candidates import is_pairwise
 from ..._inputs.estimators import (
     Estimator,
     Features,
@@ -23,9 +23,9 @@ from ..._inputs.estimators import (
     is_active,
     parts,
     steps_of,
-    tags_of,
 )
 from ..._inputs.rows import count_rows
+from ..._model.routing import route_within, routing_is_on
 from ..candidates import is_frozen
 from .stack import Call
 from .step_checks import StepsLeftAlone, left_alone, runs_foreign_code
@@ -150,15 +150,10 @@ def _check_rows(steps: list[Estimator], X: Features, y: Features, selector: Esti
         raise left_alone(steps[0], obstacle, fix)
     # A kernel that the user passes, or that their code computes, keeps a column for every row.
     is_square = getattr(X, "shape", None) == (n_rows, n_rows)
-    is_passed = is_square and any(map(_is_pairwise, [*steps, selector]))
-    if is_passed or (_is_pairwise(selector) and any(map(runs_foreign_code, steps))):
+    is_passed = is_square and any(map(is_pairwise, [*steps, selector]))
+    if is_passed or (is_pairwise(selector) and any(map(runs_foreign_code, steps))):
         obstacle = "the columns of a precomputed kernel stand for those rows too"
         raise left_alone(steps[0], obstacle)
-
-
-def _is_pairwise(estimator: Estimator) -> bool:
-    tags = tags_of(estimator)
-    return tags is not None and tags.input_tags.pairwise
 
 
 def _holds_features(name: str, value: object) -> bool:
@@ -179,8 +174,7 @@ def _route(pipeline: Pipeline, method: str, params: Params, name: str) -> list[P
         if _holds_features(key, value) or key in (pipeline.transform_input or ()):
             obstacle = f"its fit parameter {key!r} holds features"
             raise left_alone(step, obstacle)
-    routes = get_config()["enable_metadata_routing"]
-    if routes and get_routing_for_object(step).consumes("transform", params):
+    if routing_is_on() and get_routing_for_object(step).consumes("transform", params):
         obstacle = "its transform takes metadata, which the selector cannot pass on"
         raise left_alone(step, obstacle, "Pass unseen rows as X_val and y_val.")
     if type(step) is not Pipeline:
@@ -194,11 +188,10 @@ def _route(pipeline: Pipeline, method: str, params: Params, name: str) -> list[P
 
 def params_of_step(pipeline: Pipeline, method: str, params: Params, name: str) -> Params:
     """The fit parameters of one step, under the names by which it receives them."""
-    if params and get_config()["enable_metadata_routing"]:
+    if params and routing_is_on():
         routed = process_routing(pipeline, method, **params)[name]
         return dict(routed.get("fit") or routed.get("fit_transform") or {})
-    own = [key for key in params if key.startswith(f"{name}__")]
-    return {key.removeprefix(f"{name}__"): params[key] for key in own}
+    return route_within(name, params)
 
 
 def _describe(error: BaseException) -> str:
