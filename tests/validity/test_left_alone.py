@@ -121,6 +121,22 @@ def test_a_step_that_alters_its_input_predicts_as_well_as_before(
     assert_left_alone(steps, cause, lambda: container(rows), selector)
 
 
+class NeedsKey(CentresInFit):
+    def __init__(self, writes=True):
+        self.writes = writes
+
+    def fit_transform(self, X, y=None, *, key):
+        return super().fit_transform(X if self.writes else X.copy())
+
+
+def test_a_trial_fit_that_fails_does_not_clear_a_step_that_writes():
+    def fit(step):
+        return make_pipeline(step, select()).fit(X.copy(), y, needskey__key=y)[-1]
+
+    assert_withheld(lambda: fit(NeedsKey()), "written")
+    assert_certified(fit(NeedsKey(writes=False)))
+
+
 def test_a_step_may_write_to_the_output_of_another():
     pipeline = make_pipeline(StandardScaler(), FunctionTransformer(doubles), select())
     assert_certified(pipeline.fit(X, y)[-1])

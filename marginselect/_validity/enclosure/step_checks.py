@@ -65,8 +65,8 @@ def check_steps(adopted: Sequence[tuple[Estimator, Params]], data: Rows, fold: F
     rows = given = _read_only_copy(X)
     step = steps[0]
     try:
-        for step in steps:
-            _check_clone(step, rows, y, trial, is_input=rows is given)
+        for step, params in adopted[: len(steps)]:
+            _check_clone(step, params, rows, y, trial, is_input=rows is given)
             transform = cast(Transformer, step).transform
             is_checked = runs_foreign_code(step) and count_rows(rows) == len(y)
             alone = transform(_cut(rows, validation)) if is_checked else None
@@ -97,21 +97,30 @@ def runs_foreign_code(step: Estimator) -> bool:
 
 
 def _check_clone(
-    step: Estimator, rows: Features, y: Features, trial: Positions, is_input: bool
+    step: Estimator, params: Params, rows: Features, y: Features, trial: Positions, is_input: bool
 ) -> None:
     """What `clone` drops must be fitted state, which a trial fit of the clone brings back."""
     lost = _lost_by_clone(step)
-    if not lost and all(library(part) == "sklearn" for part, _ in parts(step)):
+    may_write = is_input and any(library(part) != "sklearn" for part, _ in parts(step))
+    if not (lost or may_write):
         return
-    blank, has_written = clone(step), False
+
+    def fit(blank: Estimator, rows: Features, y: Features, **params: object) -> bool:
+        """Whether that writes to the Pipeline's input."""
+        given = _read_only_copy(rows) if is_input else copy.deepcopy(rows)
+        getattr(blank, "fit_transform", blank.fit)(given, copy.deepcopy(y), **params)
+        return is_input and not _same_values(given, rows)
+
     try:
-        given = _read_only_copy(_cut(rows, trial)) if is_input else _cut(rows, trial)
-        getattr(blank, "fit_transform", blank.fit)(given, _cut(y, trial))
-    except Exception as error:  # then it accounts for no attribute that it has not yet set
-        has_written = _is_refused_write(error)
-    else:
-        has_written = is_input and not _same_values(given, _cut(rows, trial))
-    if has_written and is_input:
+        has_written = fit(blank := clone(step), _cut(rows, trial), _cut(y, trial))
+    except Exception:  # it may need more rows or its fit parameters, so fit it as the Pipeline did
+        try:
+            has_written = fit(blank := clone(step), rows, y, **params)
+        except Exception as error:
+            has_written = _is_refused_write(error)
+            if not lost - _lost_by_clone(blank):  # then nothing below would explain the failure
+                raise
+    if has_written:
         raise left_alone(step, *_WRITES)
     if lost := lost - _lost_by_clone(blank):
         raise left_alone(
