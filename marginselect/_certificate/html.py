@@ -7,7 +7,7 @@ from . import units
 from .certificate import Certificate
 from .names import brief_names
 from .standings import Verdict, scored, standings
-from .tables import Table, score_columns
+from .tables import TextTable, score_columns
 from .text import statements
 
 _LEADERBOARD_ROWS, _FEW = 15, 4
@@ -33,7 +33,7 @@ def page(content: str) -> str:
     )
 
 
-def table(lines: Table, highlighted: int | None = None) -> str:
+def table(lines: TextTable, highlighted: int | None = None) -> str:
     rows = []
     for number, line in enumerate(lines):
         tag = "td" if number else "th"

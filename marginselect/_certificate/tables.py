@@ -10,7 +10,7 @@ from .certificate import Certificate
 from .names import brief_names, shorten
 from .standings import shown_losses
 
-type Table = list[list[str]]  # the first line holds the headings
+type TextTable = list[list[str]]  # the first line holds the headings
 
 
 class ScoreColumn(NamedTuple):
@@ -64,7 +64,7 @@ def required(certificate: Certificate) -> list[tuple[str, Certificate | None, fl
     return [(name, parts.get(name), target) for name, target in certificate.requirements]
 
 
-def scorer_table(certificate: Certificate) -> Table:
+def scorer_table(certificate: Certificate) -> TextTable:
     """The pick's observed value and bounds, with a line for each scorer."""
     table = [["Scorer", "On those rows", "True value", _against(certificate)]]
     for column in score_columns(certificate):
@@ -77,7 +77,7 @@ def scorer_table(certificate: Certificate) -> Table:
     return [line[: 4 if table[0][3] else 3] for line in table]
 
 
-def subgroup_table(subgroups: Mapping[Any, Certificate]) -> Table:
+def subgroup_table(subgroups: Mapping[Any, Certificate]) -> TextTable:
     table = []
     for value, own in subgroups.items():
         cells = [("Subgroup", "(missing)" if value is None else shorten(str(value), 40))]

@@ -8,7 +8,7 @@ from .caveats import caveats
 from .certificate import Certificate
 from .names import brief_names, harmless, shorten
 from .standings import Verdict, field, scored, shown_losses, standings, unscored
-from .tables import Table, required, scorer_table, subgroup_table
+from .tables import TextTable, required, scorer_table, subgroup_table
 from .units import count, title
 
 _CONTENDERS_NAMED = 5
@@ -23,15 +23,15 @@ def as_text(certificate: Certificate) -> str:
     )
 
 
-def aligned(table: Table) -> str:
+def aligned(table: TextTable) -> str:
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return "\n".join(
         "   ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in table
     )
 
 
-def statements(certificate: Certificate) -> list[str | Table]:
-    said: list[str | Table] = []
+def statements(certificate: Certificate) -> list[str | TextTable]:
+    said: list[str | TextTable] = []
     if certificate.unbounded_scorer is not None:
         said.append(
             f"The scorer that picked, {shorten(certificate.unbounded_scorer)}, has no bound here, "
@@ -95,7 +95,7 @@ def requirements(certificate: Certificate) -> list[str]:
     return [f"Only candidates whose {' and whose '.join(targets)} could be picked."]
 
 
-def _bounds(certificate: Certificate) -> list[str | Table]:
+def _bounds(certificate: Certificate) -> list[str | TextTable]:
     if certificate.loss_differences:
         return [
             f"{certificate.n_unlabelled:,} of those rows have no label, and the models agree on "
