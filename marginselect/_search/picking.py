@@ -46,15 +46,15 @@ def pick(
     If that leaves the choice failed or short of a requirement, choose again.
     """
     while True:
-        index = _choose(problem, board, selection, certifier)
-        index = board.repeats.get(index, index)
+        chosen = _choose(problem, board, selection, certifier)
+        index = board.repeats.get(chosen, chosen)
         outcome = _ordinary_outcome(problem, board, index)
         board.add(replace(outcome, fitted=None))
         may_win = board.eligible()[index] and certifier.qualified(board)[index]
         if isinstance(outcome.fitted, Fitted) and may_win:
             for witness in _witnesses(problem, board, index):
                 _ordinary_outcome(problem, board, witness)
-            return index, outcome.fitted
+            return chosen, outcome.fitted
 
 
 def _witnesses(problem: Problem, board: Scoreboard, pick: int) -> list[int]:

@@ -90,3 +90,13 @@ def test_a_users_scorer_is_handed_ordinary_fits(binary):
     for model in seen:
         expected = RandomForestClassifier(**model.get_params()).fit(X[train], y[train])
         assert np.array_equal(model.predict_proba(X), expected.predict_proba(X))
+
+
+def test_a_callable_may_pick_a_repeated_setting():
+    X = np.random.default_rng(0).random((400, 2))
+    y, grid = X[:, 0] > 0.5, {"column": [0, 1, 0]}
+    first = select(Threshold(), grid).fit(X, y)
+    repeat = select(Threshold(), grid, selection=lambda results: 2).fit(X, y)
+    assert (first.best_index_, repeat.best_index_) == (0, 2)
+    assert repeat.best_name_ == repeat.cv_results_["name"][2]
+    assert (repeat.risk_bound_, repeat.oracle_bound_) == (first.risk_bound_, first.oracle_bound_)
