@@ -24,7 +24,7 @@ SIZES = (500, 2000)
 REPEATS = 400
 METHODS = ("marginselect", "Empirical Bernstein", "Hoeffding", "Bootstrap max-t", "Uncorrected")
 MODEL, GRID = scaled(
-    family(LOGISTIC, C=[0.01, 0.1, 1, 10]),
+    family(LOGISTIC, alpha=[100, 10, 1, 0.1]),
     family(SVC(), C=[1, 10, 100], gamma=["scale", 0.01, 0.1]),
     family(KNeighborsClassifier(), n_neighbors=[1, 3, 5, 11, 21]),
     family(TREE, max_depth=[3, 6, 9, 15]),

@@ -52,6 +52,17 @@ class Agreement(FromAnswers):
     worst_loss: float = 2.0
     in_percent: bool = False
 
+    def observe(
+        self, method: str, output: ArrayLike, labels: Labels, classes: Labels
+    ) -> Observation:
+        """As in scikit-learn, different answers that are no class have different codes."""
+        codes = super().observe(method, output, labels, classes)
+        strays = np.flatnonzero(codes == len(classes))
+        if strays.size:
+            codes = codes.astype(np.intp)
+            codes[strays] += np.unique(np.ravel(output)[strays].astype(str), return_inverse=True)[1]
+        return codes
+
     def loss(self, observation: Observation, holdout: Holdout) -> float:
         true, given, right = _shares(observation, holdout)
         scale = true @ (1 - given)
@@ -63,7 +74,7 @@ class Agreement(FromAnswers):
         self, labels: Integers, seen: list[Observation], n_classes: int, alpha: float
     ) -> float:
         bound = boxes.mcc_limit if self.is_mcc else boxes.kappa_limit
-        return bound(labels, seen, n_classes, alpha)
+        return bound(labels, [own.clip(max=n_classes) for own in seen], n_classes, alpha)
 
     def trivial_loss(self, holdout: Holdout) -> float | None:
         return 1.0
@@ -99,8 +110,9 @@ class LikelihoodRatio(FromAnswers):
 
 
 def _shares(answers: Observation, holdout: Holdout) -> np.ndarray:
-    """Each class's share of labels, of answers and of right answers. The last is for no class."""
-    n_codes, weights = len(holdout.classes) + 1, holdout.row_weights
+    """Each code's share of the labels, of the answers and of the right answers."""
+    n_codes = max(len(holdout.classes), int(answers.max(initial=0))) + 1
+    weights = holdout.row_weights
     if_right = np.where(answers == holdout.codes, holdout.codes, np.intp(n_codes))
     columns = holdout.codes, answers, if_right
     totals = np.array([np.bincount(own, weights, n_codes + 1)[:n_codes] for own in columns])

@@ -38,11 +38,6 @@ class RocAuc(Metric):
     def trivial_loss(self, holdout: Holdout) -> float | None:
         return 0.5
 
-    def score(self, observation: Observation, holdout: Holdout) -> float:
-        if not holdout.class_rows.all():
-            return np.nan
-        return super().score(observation, holdout)
-
 
 class Rankings(Evidence):
     """Each candidate's scores. The observed loss is over the parts that have rows on both sides."""

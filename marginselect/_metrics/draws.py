@@ -1,5 +1,6 @@
 """Random draws that turn rows with groups or weights into plain rows, in any order of the rows."""
 
+import hashlib
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -27,18 +28,22 @@ def draw_rows(
     if not holdout.n_rows or (holdout.is_plain and n_draws == 1):
         yield from [(np.arange(holdout.n_rows), np.zeros(holdout.n_rows))] * n_draws
         return
-    rng = np.random.default_rng(SEED)
     weights = np.ones(holdout.n_rows) if holdout.weights is None else holdout.weights
-    columns = [column for own in observations for column in np.atleast_2d(own.T)]
-    ranks = _ranks([holdout.codes, weights, *columns])
+    columns = [holdout.codes, weights]
+    columns += [column for own in observations for column in np.atleast_2d(own.T)]
+    ranks = _ranks(columns)
     # Units are put in an order that depends only on what they hold.
     contents = np.zeros(holdout.n_units, dtype=np.uint64)
-    np.add.at(contents, holdout.unit_of_row, rng.bit_generator.random_raw(len(ranks))[ranks])
+    np.add.at(contents, holdout.unit_of_row, np.random.PCG64(0).random_raw(len(ranks))[ranks])
     units = np.argsort(contents)
     sizes = holdout.unit_sizes[units]
     starts = np.cumsum(holdout.unit_sizes)[units] - sizes
     by_unit = np.lexsort([ranks, holdout.unit_of_row])
-    numbers = rng.random((2, holdout.n_units))
+    # With a fixed seed, the same kinds of row would have the same luck in every sample.
+    digest, order = hashlib.sha256(contents[units]), np.argsort(ranks)
+    for column in columns:  # in single precision, so that the last bits of a score do not matter
+        digest.update((column[order] + np.float64(0)).clip(-1e30, 1e30).astype(np.float32))
+    numbers = np.random.default_rng([SEED, *digest.digest()]).random((2, holdout.n_units))
     for draw in range(n_draws):
         spins, coins = (numbers + draw / n_draws) % 1
         places, chances = np.divmod(spins * sizes, 1)

@@ -18,8 +18,6 @@ from .metric import Evidence, Metric, Observation, Observations
 from .outputs import class_scores, predicted_labels
 from .request import Request
 
-LOSSES = np.array([0.0, 1.0])
-
 # With one label a row, these functions and averages all come to the accuracy.
 _ACCURACY_IN_DISGUISE = (
     ("precision_score", "micro"),
@@ -78,17 +76,15 @@ class MistakeCounts(Evidence):
         self.losses = self._n_wrong / max(self._n_rows, 1)
 
     def risks(self, candidates: Integers, alpha: float) -> Limits:
-        return mean_limits(LOSSES, self.loss_counts()[candidates], top=1.0, alpha=alpha)
+        n_wrong = self._n_wrong[candidates]
+        counts = np.column_stack([self._n_rows - n_wrong, n_wrong])
+        return mean_limits([0.0, 1.0], counts, top=1.0, alpha=alpha)
 
     def regrets(self, pick: int, rivals: Integers, alpha: float, delta: float) -> Limits:
         return mean_limits(DIFFERENCES, self.difference_counts(pick)[rivals], top=1.0, alpha=alpha)
 
     def disagreements(self, pick: int, rivals: Integers) -> Floats:
         return self.difference_counts(pick)[rivals] @ DIFFERENCES**2 / max(self._n_rows, 1)
-
-    def loss_counts(self) -> Floats:
-        """How often each candidate's loss is 0 and 1."""
-        return np.column_stack([self._n_rows - self._n_wrong, self._n_wrong])
 
     def difference_counts(self, pick: int) -> Floats:
         """How often the pick's loss minus each candidate's is -1, 0 and 1."""
@@ -138,10 +134,4 @@ def _top_k(request: Request) -> Metric | None:
         return None
     if not isinstance(k, Integral) or k < 1:
         raise ValueError(f"k must be a whole number of at least 1; got {k!r}.")
-    return TopKError(
-        name=request.name or "top_k_accuracy",
-        kind="top_k_accuracy",
-        title=request.title(f"top-{k} accuracy"),
-        methods=request.methods,
-        k=int(k),
-    )
+    return TopKError(**request.words("top_k_accuracy", f"top-{k} accuracy"), k=int(k))

@@ -20,16 +20,8 @@ FAMILIES = (
 )
 
 
-def metric_for(
-    scorer: object,
-    classes: Labels,
-    *,
-    name: str | None = None,
-    grouped: bool = False,
-    weighted: bool = False,
-) -> Metric | None:
-    """The metric that `scorer` computes, or None if it has no bound. Groups and weights
-    make no difference to that.
+def metric_for(scorer: object, classes: Labels, *, name: str | None = None) -> Metric | None:
+    """The metric that `scorer` computes, or None if it has no bound.
 
     Raises ValueError if the scorer does not suit the classes, or has the wrong output or sign.
     """

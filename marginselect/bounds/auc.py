@@ -95,7 +95,7 @@ class _Below:
         return middle - running.take(self._first, axis=1)
 
 
-class _Pairs:
+class _PairLosses:
     """The matrices d of some parts, as products with vectors: forming one would take n N cells."""
 
     def __init__(self, parts: Sequence[Part]) -> None:
@@ -173,7 +173,9 @@ class _AucLimits(Limits):
         self._budgets = np.broadcast_to(budgets, own_stakes.shape).sum(axis=2, keepdims=True)
         self._unspent = self._budgets - (own_stakes * sizes).sum(axis=2, keepdims=True)
         self._stakes = own_stakes[:, sizes > 0]
-        self._pairs = _Pairs([p for own in draws for p in own if p.above.size and p.below.size])
+        self._pairs = _PairLosses(
+            [p for own in draws for p in own if p.above.size and p.below.size]
+        )
         self._compared, self._alpha, self._divisor = compared, alpha, reads * len(draws)
         self._pick: tuple[Floats | None, list[Term]] = None, []
         brackets = [self._bracket(row, _ROUGH) for row in range(len(compared))]

@@ -129,22 +129,26 @@ def _agreement_pair_limit(
     error = _box(np.array([np.count_nonzero(rival != labels)]), m, level)[:, 0]
     chance = _mismatch(true, theirs)
     if is_mcc:
-        of_true, of_own, of_theirs = (np.sqrt(_mismatch(box, box)) for box in (true, own, theirs))
+        # If the answers that are no class differ from each other, B rises by up to their share².
+        of_true, of_own, of_theirs = (
+            np.sqrt(_mismatch(box, box) + [0, box[1, -1] ** 2]) for box in (true, own, theirs)
+        )
         most = min(of_theirs[1] / of_true[0], 1.0)  # small if the rival is nearly constant
         score = _product(chance - error[::-1], 1 / (of_true * of_theirs)).clip(-most, most)
         slopes = _product(score, of_true / (of_own + of_theirs)[::-1])
         tables = [true - np.sort(slope * (own + theirs), axis=0)[::-1] for slope in slopes]
         scale = of_true * of_own
+        extra = max(slopes[1], 0) * own[1, -1] ** 2 - min(slopes[0], 0) * theirs[1, -1] ** 2
     else:
         tables = [loss * true for loss in (error / chance[::-1]).clip(0, 2)]
-        scale = _mismatch(true, own)
+        scale, extra = _mismatch(true, own), 0.0
     rows = np.flatnonzero(pick != rival)  # the others cost nothing
     values = np.zeros(m)
     values[rows] = np.max([high[pick[rows]] - low[rival[rows]] for low, high in tables], axis=0)
     values += (pick != labels).astype(float) - (rival != labels)
     never_right = np.arange(n_classes + 1) == n_classes
     top = 1 + max(_largest_gap(high, low + never_right) for low, high in tables)
-    limit = _mean_limit(values, max(top, 0.0), (1 - _BOX_SHARE) * alpha)
+    limit = _mean_limit(values, max(top, 0.0), (1 - _BOX_SHARE) * alpha) + extra
     return 2.0 if limit >= 0 and scale[0] < 1e-25 else min((limit / scale).max(), 2.0)
 
 

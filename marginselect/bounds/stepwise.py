@@ -15,7 +15,7 @@ KEPT_SHARE = 0.1
 
 
 def least_levels(passes: Callable[[Positions, float], Mask], n: int, delta: float) -> Floats:
-    """Each candidate's p-value: the lowest of a ladder of levels down to which it passes a test.
+    """Each candidate's p-value: the lowest of some fixed levels down to which it passes a test.
 
     It must pass at every level above too, since a betting bound's stakes change with the level.
     """

@@ -139,7 +139,7 @@ def test_each_step_of_sinkhorn_brackets_the_minimum(stake):
         positive = np.arange(rng.integers(4, 9)) < rng.integers(2, 5)
         positive[-1] = False
         pairs, (pick, rival) = (
-            auc._Pairs([two_classes(positive)]),
+            auc._PairLosses([two_classes(positive)]),
             rng.random((2, len(positive), 1)),
         )
         terms = pairs.terms(pick, 1) + pairs.terms(rival, -1)

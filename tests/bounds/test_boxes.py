@@ -107,7 +107,10 @@ def slow_pair(labels, answers, n_classes, alpha, is_mcc):
     own, theirs = (share_box(said, n_classes + 1, tail / (n_classes + 1)) for said in answers)
     error = interval(np.sum(answers[1] != labels), len(labels), tail)
     chance = mismatch(true, theirs)
-    a, b_own, b_theirs = (np.sqrt(mismatch(box, box)) for box in (true, own, theirs))
+    splits = [np.array([0, box[-1][1] ** 2]) for box in (true, own, theirs)]
+    a, b_own, b_theirs = np.sqrt(
+        [mismatch(box, box) for box in (true, own, theirs)] + np.array(splits)
+    )
     scores = [(c - e) / (x * z) for c, e, x, z in product(chance, error, a, b_theirs)]
     scores = np.clip(scores, *np.array([-1, 1]) * min(b_theirs[1] / a[0], 1))
     taus = [s * x / (v + z) for s, x, v, z in product(scores, a, b_own, b_theirs)]
@@ -124,7 +127,10 @@ def slow_pair(labels, answers, n_classes, alpha, is_mcc):
         return int(p != y) - int(r != y) + extra
 
     scales = a * b_own if is_mcc else mismatch(true, own)
-    return max(gaffke(cost, labels, answers, n_classes, 0.8 * alpha) / scale for scale in scales)
+    limit = gaffke(cost, labels, answers, n_classes, 0.8 * alpha)
+    if is_mcc:
+        limit += max(np.outer(taus, splits[1]).flat) - min(np.outer(taus, splits[2]).flat)
+    return max(limit / scale for scale in scales)
 
 
 def slow_mcc(labels, said, end, tail):

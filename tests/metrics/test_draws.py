@@ -1,9 +1,11 @@
 """Limits that draw at random, or take the median over draws."""
 
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.metrics import matthews_corrcoef
 
 from marginselect._metrics import Holdout
 from marginselect._metrics.draws import draw_rows
@@ -88,3 +90,31 @@ def test_a_thousand_classes_take_little_memory(name):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 30e6
+
+
+def test_different_samples_have_different_luck():
+    """Samples from one population, whose rows are of two kinds, with and without ties."""
+    rng, holdout = np.random.default_rng(0), Holdout.unlabelled(4000)
+    holdout = replace(holdout, weights=np.full(4000, 0.02))
+    for noise in 0, 0.1:
+        shares = []
+        for _ in range(40):
+            kinds = rng.integers(2, size=4000)
+            ((rows, _),) = draw_rows(holdout, [kinds + noise * rng.random(4000)], 1)
+            shares.append(kinds[rows].mean())
+        assert np.std(shares) > 0.7 * np.sqrt(0.25 / 80)
+        assert np.mean(shares) == pytest.approx(0.5, abs=0.03)
+
+
+def test_mcc_keeps_apart_different_answers_that_are_no_class():
+    rng, classes = np.random.default_rng(0), np.arange(3)
+    labels = rng.integers(3, size=50_000)
+    straying = np.where(rng.random(50_000) < 0.5, labels, rng.integers(10, 60, size=50_000))
+    erring = np.where(rng.random(50_000) < 0.6, labels, (labels + 1) % 3)
+    own, rival = (matthews_corrcoef(labels, answers) for answers in (straying, erring))
+    metric = problem(THREE).metric("matthews_corrcoef")
+    seen = [metric.observe("predict", answers, labels, classes) for answers in (straying, erring)]
+    evidence = metric.evidence(seen, Holdout(labels, classes))
+    assert 1 - 2 * evidence.losses == pytest.approx([own, rival])
+    assert 2 * evidence.regrets(0, np.array([1]), 0.01, 0.01).values() > rival - own
+    assert 2 * evidence.regrets(1, np.array([0]), 0.01, 0.01).values() > own - rival
