@@ -115,8 +115,9 @@ def _written(certificate: Certificate, loss: float, rounding: str) -> str:
     if certificate.in_percent:
         return f"{_percent(number, loss, rounding)}%"
     places = _places(max(abs(number), loss), 3)
-    if loss:
-        places = max(places, _places(loss, 2))
+    if 0 < loss < 1 and _places(loss, 2) > places:  # a nearly perfect score needs more digits
+        whole, digits = rounded(number, _places(loss, 2), rounding).split(".")
+        return f"{whole}.{digits.rstrip('0').ljust(places, '0')}".removesuffix(".")
     return rounded(number, places, rounding)
 
 

@@ -13,10 +13,10 @@ def weaker(on_all_rows: Certificate, without_copies: Certificate, n_copies: int)
         others[name] = weaker(other, without_copies.others[name], n_copies)
     subgroups, remaining = {}, without_copies.subgroups
     for key, own in on_all_rows.subgroup_items:
-        if key in remaining:
+        if key in remaining and _scorers(remaining[key]) == _scorers(own):
             subgroups[key] = weaker(own, remaining[key], own.n_rows - remaining[key].n_rows)
         else:
-            subgroups[key] = withhold(own, "every row of this subgroup may be a copy of another.")
+            subgroups[key] = withhold(own, "too many rows of this subgroup may be copies.")
     better_rival, lead_bound = None, None
     if on_all_rows.better_rival == without_copies.better_rival:
         better_rival = on_all_rows.better_rival
@@ -34,6 +34,10 @@ def weaker(on_all_rows: Certificate, without_copies: Certificate, n_copies: int)
         others=others,
         subgroup_items=tuple(subgroups.items()),
     )
+
+
+def _scorers(certificate: Certificate) -> list[str]:
+    return [certificate.scorer, *certificate.others]
 
 
 def without_comparison(certificate: Certificate, unbounded_scorer: str | None) -> Certificate:

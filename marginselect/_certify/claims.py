@@ -7,10 +7,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._certificate import Certificate, issue, without_comparison, without_scores
-from .._metrics import Holdout, Metric, Observations
+from .._metrics import ERROR, Holdout, Metric, Observations
+from .._metrics.means import MeanLoss
 from ..bounds.arguments import Mask, Positions
 from .choices import position
 from .rows import subgroup_rows
+
+_CLASS_RECALL = replace(
+    ERROR,
+    name="class_recall",
+    kind="recall",
+    title="recall",
+    lower_is_better=False,
+    is_error_rate=False,
+)
 
 
 def issue_all(
@@ -22,18 +32,24 @@ def issue_all(
     against: int | str | None,
     by: ArrayLike | None,
     *,
+    mistakes: Observations | None = None,
     unlabelled: Mask | None = None,
     on_test_rows: bool = False,
     unbounded_scorer: str | None = None,
 ) -> Certificate:
-    """The first metric picks, on all the rows."""
+    """The first metric picks, on all the rows. `mistakes` serve subgroups that are classes."""
     rival = position(against, "against", names)
     subgroups = {} if by is None else subgroup_rows(by, holdout.n_rows)
+
+    within, unbounded_within = observed, unbounded_scorer
+    codes = (holdout.codes[rows] for rows in subgroups.values())
+    if mistakes is not None and len(subgroups) > 1 and not any(map(np.ptp, codes)):
+        within, unbounded_within = _within_one_class(observed, mistakes), None
 
     def on(rows: Positions | None, chosen: int | None, n_subgroups: int) -> Certificate:
         own = holdout if rows is None else holdout.subset(rows)
         parts = []
-        for metric, observations in observed:
+        for metric, observations in observed if rows is None else within:
             seen = observations if rows is None else [one[rows] for one in observations]
             part = issue(
                 metric,
@@ -52,10 +68,20 @@ def issue_all(
             chosen = part.best_index
             parts.append(part)
         main, *rest = parts
-        if unbounded_scorer is not None:
-            main = without_comparison(main, unbounded_scorer)
+        if unbounded := unbounded_scorer if rows is None else unbounded_within:
+            main = without_comparison(main, unbounded)
         return replace(main, others={other.scorer: other for other in rest})
 
     whole = on(None, position(pick, "pick", names), 1)
     items = [(key, on(rows, whole.best_index, len(subgroups))) for key, rows in subgroups.items()]
     return replace(whole, subgroup_items=tuple(items))
+
+
+def _within_one_class(
+    observed: Sequence[tuple[Metric, Observations]], mistakes: Observations
+) -> list[tuple[Metric, Observations]]:
+    """On rows of one class only a mean over rows has a meaning, and accuracy is the recall."""
+    means = [own for own in observed if isinstance(own[0], MeanLoss) and not own[0].is_error_rate]
+    if means and means[0] is observed[0]:
+        return [*means, (_CLASS_RECALL, mistakes)]
+    return [(_CLASS_RECALL, mistakes), *means]

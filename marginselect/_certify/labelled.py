@@ -75,12 +75,14 @@ def certify_outputs(
             bounded, unbounded_scorer = [(ERROR, "error")], name
     check_kinds([metric for metric, _ in bounded], predictions)
 
-    observed = []
+    observed, mistakes = [], None
     for metric, given in bounded:
         names, blocks = read_outputs(predictions, "predictions", metric.methods)
         check_rows(blocks, len(y), "y_true")
         if metric.methods == ("predict",):
             seen = _observe_labelled(blocks, metric, holdout, unlabelled, labels is not None)
+            if by is not None and mistakes is None and not unlabelled.any():
+                mistakes = [answers != y for _, answers in each_model(blocks)]
         else:
             check_not_classes(predictions, holdout.classes)
             of_first_class = positive_label(given) == holdout.classes[0]
@@ -94,6 +96,7 @@ def certify_outputs(
         pick,
         against,
         by,
+        mistakes=mistakes,
         unlabelled=unlabelled if unlabelled.any() else None,
         on_test_rows=on_test_rows,
         unbounded_scorer=unbounded_scorer,

@@ -141,14 +141,22 @@ def test_a_subgroup_plans_with_its_share_of_delta():
     assert north.required_validation_size(0.001) == alone.required_validation_size(0.001)
 
 
-def test_subgroups_by_label_give_each_classs_recall():
-    found = certify(Y, ANSWERS, by=Y, pick="new")
+@pytest.mark.parametrize("metric", ["error", "f1_macro", ["matthews_corrcoef", COST, "accuracy"]])
+def test_subgroups_by_label_give_each_classs_recall(metric):
+    found = certify(Y, ANSWERS, by=Y, pick="new", metric=metric)
     recalls = [own.scores[1] for own in found.subgroups.values()]
     assert recalls == pytest.approx(recall_score(Y, ANSWERS["new"], average=None))
-    assert "constant" not in said(found.subgroups[0])
-    assert "lacks a class (at least 0.0%)" in str(
-        certify(Y, ANSWERS, by=Y, metric="recall").subgroups
-    )
+    zeros = found.subgroups[0]
+    assert zeros.score_bound == pytest.approx(1 - risk(WRONG[1, Y == 0], 0.05 / 8))
+    assert list(zeros.others) == (["loss"] if isinstance(metric, list) else [])
+    assert str(found.subgroups).split()[:3] == ["Subgroup", "Rows", "recall"]
+    assert "constant" not in said(zeros)
+
+
+def test_one_subgroup_that_lacks_a_class_shows_no_score():
+    found = certify(Y, ANSWERS, by=(Y == 0) & (REGION == "south"), metric="f1_macro")
+    _, mixed, pure = str(found.subgroups).splitlines()
+    assert "lacks a class" in pure and "lacks" not in mixed
 
 
 @pytest.mark.parametrize(

@@ -57,6 +57,7 @@ def test_the_text_states_the_pick_the_bounds_the_contenders_and_the_assumption()
         (RECALL, 0.12301, "90.0%", "recall is at least 87.6%", "1.3 percentage points worse in"),
         (AUC, 0.12301, "0.900", "ROC AUC is at least 0.876", "0.013 worse in ROC AUC"),
         (AUC, 0.000121, "0.900", "ROC AUC is at least 0.99987", "0.013 worse"),
+        (AUC, 0.000999, "0.900", "ROC AUC is at least 0.999", "0.013 worse"),
         (COST, 41.01, "30.0", "cost is at most 41.1", "0.013 worse in cost"),
         (GRADES, 0.601, "4.50", "mean score is at least 4.39", "0.013 worse in mean score"),
     ],
