@@ -34,6 +34,10 @@ class Data:
     has_groups: bool
     feature_attributes: Params
 
+    @property
+    def parts(self) -> list[Rows]:
+        return [self.rows] if self.given is None else [self.rows, self.given]
+
     def with_metadata(
         self, metadata: Metadata, for_validation: Collection[str], whole: Collection[str]
     ) -> Data:
@@ -162,7 +166,8 @@ def sliceable(value: Any) -> Any:
 def feature_attributes(X: Features) -> Params:
     """The `FEATURE_ATTRIBUTES` that scikit-learn would record for `X`."""
     recorder = BaseEstimator()
-    if not _is_ragged(X):
+    are_lists = isinstance(X, list) and isinstance(X[0], list | tuple)
+    if not (are_lists and len(set(map(len, X))) > 1):  # lists of tokens have no count of features
         validate_data(recorder, X, skip_check_array=True)
     return vars(recorder)
 
@@ -189,8 +194,3 @@ def _check_weights(given: object, n_rows: int) -> Features:
     if not weights.any():
         raise ValueError("sample_weight is all zero; at least one weight must be non-zero.")
     return weights
-
-
-def _is_ragged(X: Features) -> bool:
-    """Lists of tokens, say, whose first row's length is no count of features."""
-    return isinstance(X, list) and isinstance(X[0], list | tuple) and len(set(map(len, X))) > 1

@@ -15,6 +15,7 @@ from .._labels import Labels, distinct
 from .._private import scorer_parts, unwrapped
 from ..bounds.arguments import Floats
 from .routing import routing_is_on
+from .scorers import ScoreFunction
 
 
 def ranks_classes(scorer: object) -> bool:
@@ -25,7 +26,9 @@ def ranks_classes(scorer: object) -> bool:
     )
 
 
-def allowing_absent_classes[Scorer](scorer: Scorer, labels: Labels, classes: Labels) -> Scorer:
+def allowing_absent_classes(
+    scorer: ScoreFunction, labels: Labels, classes: Labels
+) -> ScoreFunction:
     """A scorer like this one, which can score rows with these labels."""
     parts = scorer_parts(scorer)
     if parts is None or parts[3] == ("predict",):

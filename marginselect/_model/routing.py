@@ -79,18 +79,14 @@ def check_held_features(candidate: Candidate, metadata: Metadata, X: Features) -
         if name.startswith(f"{PREPROCESSOR}__"):
             continue
         value = metadata[key]
-        if _is_opaque(value) if key in known else _looks_like(X, value):
+        held = value if isinstance(value, list | tuple) else [value]
+        is_opaque = any(type(part).__name__ in ("Pool", "DMatrix", "Dataset") for part in held)
+        if is_opaque if key in known else _looks_like(X, value):
             raise ValueError(
                 f"The fit parameter {key!r} seems to hold features, in a form that cannot be "
                 "passed through the preprocessor. Pass them as eval_set=[(X, y)], or make the "
                 "preprocessor a step of the candidate, in a Pipeline with transform_input=."
             )
-
-
-def _is_opaque(value: object) -> bool:
-    """CatBoost's Pool, say."""
-    held = value if isinstance(value, list | tuple) else [value]
-    return any(type(part).__name__ in ("Pool", "DMatrix", "Dataset") for part in held)
 
 
 def _looks_like(X: Any, value: Any) -> bool:

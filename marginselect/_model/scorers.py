@@ -97,11 +97,7 @@ def with_metric(scorer: Scorer, fold: Fold, classes: Labels, has_others: bool = 
     So does a model that `has_others` besides these classes, unless only its mistakes count.
     """
     weights, cap = scorer.weights(fold)
-    metric = metric_for(
-        scorer.function,
-        classes,
-        name=scorer.name if scorer.is_named else None,
-    )
+    metric = metric_for(scorer.function, classes, name=scorer.name if scorer.is_named else None)
     if metric is None or scorer.route.keys() - {"sample_weight"}:
         return scorer
     if has_others and not metric.observes_mistakes:

@@ -52,12 +52,12 @@ def pick(
         board.add(replace(outcome, fitted=None))
         may_win = board.eligible()[index] and certifier.qualified(board)[index]
         if isinstance(outcome.fitted, Fitted) and may_win:
-            for witness in _witnesses(problem, board, index):
-                _ordinary_outcome(problem, board, witness)
+            for other in _others_to_verify(problem, board, index):
+                _ordinary_outcome(problem, board, other)
             return chosen, outcome.fitted
 
 
-def _witnesses(problem: Problem, board: Scoreboard, pick: int) -> list[int]:
+def _others_to_verify(problem: Problem, board: Scoreboard, pick: int) -> list[int]:
     """Whom else to fit again, since no hash sees every edit to the user's code.
 
     That is the best of each family that runs such code and has outcomes from a checkpoint.
@@ -121,11 +121,11 @@ def _break_tie(tied: list[int], board: Scoreboard, certifier: Certifier) -> int:
         if scorer.name not in certifier.requirements:
             tables.append(np.nan_to_num(board.means(scorer.column), nan=-np.inf))
     holdout, mistakes = Holdout(rows.labels, scoring.classes), board.observations(MISTAKES)
-    boldness = {index: place for own in certifier.sequences for place, index in enumerate(own)}
+    places = {index: place for own in certifier.sequences for place, index in enumerate(own)}
 
     def preference(index: int) -> tuple[float, ...]:
         balanced = BALANCED_ERROR.score(np.asarray(mistakes[index]), holdout)
-        return *(table[index] for table in tables), balanced, -boldness.get(index, 0)
+        return *(table[index] for table in tables), balanced, -places.get(index, 0)
 
     return max((index for index in tied if index not in board.repeats), key=preference)
 

@@ -27,11 +27,10 @@ from .problem import Problem
 def traces_of_rows(problem: Problem, served: Fitted) -> Params:
     """What `certify_on_test_rows` must know of the rows given to `fit`, in plain values."""
     data = problem.data
-    parts = [rows for rows in (data.rows, data.given) if rows is not None]
-    tables = [served.inputs(rows) if served.outer_steps else rows.source for rows in parts]
+    tables = [served.inputs(rows) if served.outer_steps else rows.source for rows in data.parts]
     weights, groups = (data.rows.per_row.get(key) for key in ("sample_weight", "groups"))
     return {
-        "rows": remember_rows(tables, np.concatenate([rows.labels for rows in parts])),
+        "rows": remember_rows(tables, np.concatenate([rows.labels for rows in data.parts])),
         "groups": None if data.rows.groups is None else _group_keys(groups),
         "weight_cap": None if weights is None else float(np.max(np.asarray(weights))),
     }

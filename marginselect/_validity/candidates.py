@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.frozen import FrozenEstimator
 from sklearn.semi_supervised import LabelPropagation, LabelSpreading, SelfTrainingClassifier
 
 from .._inputs.candidates import Candidate
@@ -29,11 +28,6 @@ def frozen_flaw(candidates: Sequence[Candidate]) -> str | None:
                 "fitted on the validation rows. Pass rows it has never seen as X_val and y_val."
             )
     return None
-
-
-def learn_nothing(candidates: Sequence[Candidate]) -> bool:
-    """Whether every candidate is frozen as a whole, so that `X_val` may repeat `X`."""
-    return all(isinstance(candidate.estimator, FrozenEstimator) for candidate in candidates)
 
 
 def refuse_unlabelled(candidates: Sequence[Candidate], labels: Labels) -> None:

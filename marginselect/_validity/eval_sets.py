@@ -20,7 +20,7 @@ def eval_set_flaw(candidates: Sequence[Candidate], data: Data, folds: Sequence[F
     """Why no bound can hold if a candidate may tune itself on the validation rows, with the fix."""
     steering = _steering_tables(candidates, data.rows.shared)
     tables = {(key, id(table)): table for key, table in steering}
-    own = [rows.source for rows in (data.rows, data.given) if rows is not None]
+    own = [rows.source for rows in data.parts]
     offset = 0 if data.given is None else len(data.rows)
     for (key, _), table in tables.items():
         try:

@@ -8,14 +8,14 @@ from uuid import UUID
 import narwhals as nw
 import numpy as np
 
-from .row_keys import Table, column_of, row_keys
+from .row_keys import FeatureTable, column_of, row_keys
 
 _FIRST_ROWS = 256
 _WIDE = 500  # columns
 _FEWEST_ROWS = 50  # in fewer, a real feature may differ in every row by chance
 
 
-def id_columns(table: Table) -> list[int]:
+def id_columns(table: FeatureTable) -> list[int]:
     """The columns of whole numbers, dates or single words that differ in every row."""
     if not isinstance(table, nw.DataFrame | np.ndarray) or len(table) < _FEWEST_ROWS:
         return []

@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from numbers import Integral
 
 import numpy as np
+from sklearn.frozen import FrozenEstimator
 
 from .._inputs.candidates import Candidate
 from .._inputs.data import Data
 from .._inputs.folds import Fold
 from .._labels import encode
 from ..bounds.arguments import Mask, Positions
-from .candidates import frozen_flaw, learn_nothing
+from .candidates import frozen_flaw
 from .copies import MANY_COPIES, are_too_many, find_copies
 from .eval_sets import eval_set_flaw
 from .splits import split_flaw
@@ -44,25 +45,20 @@ def copy_ids(
     candidates: Sequence[Candidate], data: Data, has_outer_steps: bool
 ) -> tuple[Positions, str | None]:
     """For each row of `X` and then `X_val`, the position of the first of its suspected copies."""
-    parts = [rows.source for rows in (data.rows, data.given) if rows is not None]
     n_given = 0 if data.given is None else len(data.given)
     all_distinct = np.arange(len(data.rows) + n_given)
-    if data.has_groups or (n_given and learn_nothing(candidates) and not has_outer_steps):
+    # If nothing is fitted, X_val may repeat X.
+    are_frozen = all(isinstance(own.estimator, FrozenEstimator) for own in candidates)
+    if data.has_groups or (n_given and are_frozen and not has_outer_steps):
         return all_distinct, None
     try:
-        return find_copies(parts, _class_codes(data), n_given), None
+        return find_copies([rows.source for rows in data.parts], _class_codes(data), n_given), None
     except Exception as error:  # a user's container can raise anything
         return all_distinct, (
             f"the rows could not be checked for copies ({error!r}). Pass an array, a data frame or "
             "a list of plain values, or give all copies of a row one id in groups. If there are "
             "no copies, say so with groups=np.arange(len(y))."
         )
-
-
-def copied_from_training(ids: Positions, data: Data, fold: Fold) -> Mask:
-    """Which validation rows have a suspected copy among the fold's training rows."""
-    train, validation = _positions(data, fold)
-    return np.isin(ids[validation], ids[train])
 
 
 def set_aside(ids: Positions, data: Data, fold: Fold) -> tuple[list[Mask], str | None]:
@@ -72,10 +68,10 @@ def set_aside(ids: Positions, data: Data, fold: Fold) -> tuple[list[Mask], str |
     validation row counts twice. Without them an oversampled class is too rare, so a second set
     adds random rows of the other classes.
     """
-    validation = _positions(data, fold)[1]
+    train, validation = _positions(data, fold)
     suspects = np.ones(len(validation), dtype=bool)
     suspects[np.unique(ids[validation], return_index=True)[1]] = False
-    suspects |= copied_from_training(ids, data, fold)
+    suspects |= np.isin(ids[validation], ids[train])
     if not suspects.any():
         return [], None
     codes = _class_codes(data)
@@ -110,5 +106,4 @@ def _positions(data: Data, fold: Fold) -> tuple[Positions, Positions]:
 
 
 def _class_codes(data: Data) -> Positions:
-    labels = [rows.labels for rows in (data.rows, data.given) if rows is not None]
-    return encode(np.concatenate(labels))[1]
+    return encode(np.concatenate([rows.labels for rows in data.parts]))[1]

@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 type Keys = NDArray[np.uint64]
-type Table = nw.DataFrame | np.ndarray | sparse.csc_array
+type FeatureTable = nw.DataFrame | np.ndarray | sparse.csc_array
 
 _BLOCK = 2**15  # cells at a time: small enough to stay in the processor's cache
 _MISSING = np.float64("nan").view(np.uint64)
@@ -50,12 +50,12 @@ def row_keys(X: Any, rounded: bool = False) -> Keys:
     return keys + _length_key(width)
 
 
-def column_terms(table: Table, position: int, rounded: bool = False) -> Keys:
+def column_terms(table: FeatureTable, position: int, rounded: bool = False) -> Keys:
     """What one column adds to the keys of a table's rows."""
     return _cells(column_of(table, position), rounded) * _weights(np.array([position]))
 
 
-def as_table(X: Any) -> Table:
+def as_table(X: Any) -> FeatureTable:
     """`X` in a form that has columns. Texts and rows of unequal length make one column."""
     if sparse.issparse(X):
         return sparse.csc_array(X)
@@ -67,7 +67,7 @@ def as_table(X: Any) -> Table:
     return np.fromiter(chain.from_iterable(X) if are_rows else X, object).reshape(len(X), -1)
 
 
-def column_of(table: Table, position: int) -> np.ndarray:
+def column_of(table: FeatureTable, position: int) -> np.ndarray:
     if isinstance(table, nw.DataFrame):
         return _values(table[:, position])
     if isinstance(table, np.ndarray):

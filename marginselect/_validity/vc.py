@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import make_pipeline
 
 from .._certificate import Certificate
 from .._inputs.data import Data
@@ -29,7 +29,13 @@ def with_vc_bound(
 
     `outer` are the steps of enclosing Pipelines: fitted on the training rows, so they count.
     """
-    dimension = _dimension(fitted.model, data, fitted.outer_steps or outer)
+    outer = fitted.outer_steps or outer
+    n_inputs = data.feature_attributes.get("n_features_in_")
+    if outer:
+        n_inputs = getattr(outer[0], "n_features_in_", None)
+    dimension = math.inf
+    if n_inputs and not data.rows.is_kernel:
+        dimension = vc_dimension(make_pipeline(*outer, fitted.model), n_inputs, len(data.classes))
     obstacle = _obstacle(certificate, dimension, train)
     bound = math.inf
     if obstacle is None:
@@ -37,16 +43,6 @@ def with_vc_bound(
         error = error_rate(fitted, train, data.classes)
         bound = vc_bound(error, len(train), dimension, delta=delta)
     return replace(certificate, vc_bound=bound, vc_dimension=dimension, vc_obstacle=obstacle)
-
-
-def _dimension(model: Estimator, data: Data, outer: Sequence[Estimator]) -> float:
-    n_inputs = data.feature_attributes.get("n_features_in_")
-    if outer:
-        n_inputs = getattr(outer[0], "n_features_in_", None)
-    if not n_inputs or data.rows.is_kernel:
-        return math.inf
-    whole = Pipeline([(str(position), step) for position, step in enumerate([*outer, model])])
-    return vc_dimension(whole, n_inputs, len(data.classes))
 
 
 def _obstacle(certificate: Certificate, dimension: float, train: Rows) -> str | None:

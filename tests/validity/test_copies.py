@@ -24,7 +24,7 @@ from marginselect import certify
 from marginselect._inputs.data import check_data
 from marginselect._inputs.folds import Fold
 from marginselect._validity.copies import find_copies
-from marginselect._validity.review import copied_from_training, copy_ids, set_aside
+from marginselect._validity.review import copy_ids, set_aside
 from tests.support import Threshold, select
 
 from .withheld import assert_certified, assert_withheld
@@ -82,10 +82,9 @@ def test_suspects_repeat_a_training_row_or_an_earlier_validation_row_in_any_fold
     assert ids.tolist() == [0, 1, 0, 3, 3, 5, 6]
     first, second = np.arange(2), np.arange(2, 7)
     fold = Fold(0, *data.rows.split(first, second))
-    assert copied_from_training(ids, data, fold).tolist() == [1, 0, 0, 0, 0]
     assert set_aside(ids, data, fold)[0][0].tolist() == [1, 0, 1, 0, 0]
     fold = Fold(1, *data.rows.split(second, first))
-    assert copied_from_training(ids, data, fold).tolist() == [1, 0]
+    assert set_aside(ids, data, fold)[0][0].tolist() == [1, 0]
 
 
 @pytest.mark.parametrize(
