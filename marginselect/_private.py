@@ -1,11 +1,16 @@
 """Every use of names that other libraries keep private."""
 
 import inspect
-from collections.abc import Callable
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 from joblib.parallel import get_active_backend
+from sklearn.callback import CallbackContext, CallbackSupportMixin
+from sklearn.callback._callback_support import callback_management_context
 from sklearn.metrics._scorer import _Scorer
 from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils import _safe_indexing
@@ -14,6 +19,29 @@ from sklearn.utils._repr_html.estimator import _VisualBlock
 __all__ = ["BaseSearchCV"]
 
 take = _safe_indexing
+
+_autolog_lock = threading.Lock()
+_autolog_flags: list[bool] = []  # MLflow's flag as each running fit found it
+
+
+@contextmanager
+def without_autologging() -> Iterator[None]:
+    """Keeps MLflow from recording fits, in every thread, if the user has imported it.
+
+    Its own `disable_autologging` would turn logging on as the first of several fits ended.
+    """
+    autologging: Any = sys.modules.get("mlflow.utils.autologging_utils")
+    if autologging is None:
+        yield
+        return
+    with _autolog_lock:
+        _autolog_flags.append(getattr(autologging, "_AUTOLOGGING_GLOBALLY_DISABLED", False))
+        autologging._AUTOLOGGING_GLOBALLY_DISABLED = True
+    try:
+        yield
+    finally:
+        with _autolog_lock:
+            autologging._AUTOLOGGING_GLOBALLY_DISABLED = _autolog_flags.pop()
 
 
 def unwrapped(function: Any) -> Any:
@@ -52,9 +80,9 @@ def scorer_parts(
     return metric_function(scorer), scorer._sign, scorer._kwargs, tuple(methods)
 
 
-def diagram(kind: str, estimators: Any, names: Any) -> Any:
+def diagram(estimators: Any, names: Any) -> Any:
     details = [str(estimator) for estimator in estimators]
-    return _VisualBlock(kind, estimators, names=names, name_details=details, dash_wrapped=False)
+    return _VisualBlock("parallel", estimators, names=names, name_details=details)
 
 
 def own_score_method(scorer: object) -> Callable[..., float] | None:
@@ -65,6 +93,36 @@ def own_score_method(scorer: object) -> Callable[..., float] | None:
 def has_callbacks(estimator: object) -> bool:
     """Whether `set_callbacks` was called."""
     return bool(getattr(estimator, "_skl_callbacks", None))
+
+
+@contextmanager
+def root_context(estimator: Any) -> Iterator[CallbackContext]:
+    """Sets up its callbacks, and tears them down."""
+    with callback_management_context(estimator):
+        yield estimator._init_callback_context(max_subtasks=None)
+
+
+def can_join(estimator: object) -> bool:
+    """One that has a callback such as ProgressBar must stay the root of its own tasks."""
+    own = getattr(estimator, "_skl_callbacks", ())
+    propagates = any(hasattr(callback, "max_propagation_depth") for callback in own)
+    return isinstance(estimator, CallbackSupportMixin) and not propagates
+
+
+def joined(context: Any, estimator: object, depth: int) -> Any:
+    """In this `with` block its fit is the context's task, as if inside `depth` Pipelines."""
+    context._propagation_depth += depth
+    return context.propagate_callback_context(estimator)
+
+
+def is_joined(estimator: object) -> bool:
+    return hasattr(estimator, "_parent_callback_ctx")
+
+
+def routed_callbacks(estimator: object) -> Any:
+    """Its callbacks as one consumer of metadata. None without any, and in scikit-learn 1.9."""
+    callbacks = getattr(estimator, "_skl_callbacks", None)
+    return callbacks if hasattr(callbacks, "get_metadata_routing") else None
 
 
 def input_of_trees(forest: Any, X: object) -> Any:

@@ -10,6 +10,7 @@ from typing import Self, cast
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.callback import CallbackSupportMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import Tags, check_random_state
@@ -17,6 +18,7 @@ from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping
 from sklearn.utils.metaestimators import available_if
 
 from ._certificate import Certificate, CertificateWithheldWarning
+from ._certificate.names import shorten
 from ._estimate import Estimate
 from ._estimate.link import estimate
 from ._inputs.candidates import Candidate, make_candidates, typical_estimators
@@ -31,7 +33,8 @@ from ._model.recipe import Fitted
 from ._model.routing import routing_is_on
 from ._model.scorers import ScoringOption, make_scorers, picking_first
 from ._model.serving import Serving, combined_traits, score_served, served_classes
-from ._private import diagram
+from ._private import diagram, routed_callbacks, without_autologging
+from ._run.callbacks import root_task
 from ._run.scoreboard import OuterStepFailed, Scoreboard
 from ._search.failures import warn_of_broken_rules, warn_of_failures
 from ._search.picking import Selection, check_selection
@@ -63,7 +66,9 @@ def _offers(method: str) -> Callable[[ValidationSelectorClassifier], bool]:
     return check
 
 
-class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+class ValidationSelectorClassifier(
+    ClassifierMixin, MetaEstimatorMixin, CallbackSupportMixin, BaseEstimator
+):
     """Fit candidates on a training split, pick the best on a validation split, certify the pick.
 
     Parameters
@@ -301,16 +306,20 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
         metadata = passed({"sample_weight": sample_weight, "groups": groups, **params})
 
         problem = self._pose(X, y, X_val, y_val, metadata, enclosure)
-        try:
-            if enclosure.adoption is not None:
-                check_steps(enclosure.adoption.steps, problem.data.rows, problem.folds[-1])
-            result = search(problem, dict(vars(self)), enclosure)
-        except (StepsLeftAlone, OuterStepFailed) as stop:
-            flaw = str(stop) if isinstance(stop, StepsLeftAlone) else failure_flaw(*stop.args)
-            problem = problem.without_outer_steps(X)
-            enclosure = replace(enclosure, adoption=None, flaw=flaw)
-            result = search(problem, dict(vars(self)), enclosure)
-        self._serve(problem, *result, enclosure, y)
+        rows, adoption = problem.data.rows, enclosure.adoption
+        takes_rows = adoption is None  # otherwise they are what the Pipeline's first step takes
+        with without_autologging(), root_task(self, problem.candidates, rows, takes_rows) as task:
+            problem = replace(problem, callbacks=task)
+            try:
+                if adoption is not None:
+                    check_steps(adoption.steps, rows, problem.folds[-1])
+                result = search(problem, dict(vars(self)), enclosure)
+            except (StepsLeftAlone, OuterStepFailed) as stop:
+                flaw = str(stop) if isinstance(stop, StepsLeftAlone) else failure_flaw(*stop.args)
+                problem = problem.without_outer_steps(X)
+                enclosure = replace(enclosure, adoption=None, flaw=flaw)
+                result = search(problem, dict(vars(self)), enclosure)
+            self._serve(problem, *result, enclosure, y)
         return self
 
     def _pose(
@@ -355,7 +364,7 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
         served, validated = winner, winner.model
         if self.refit:
             start = time.perf_counter()
-            served = problem.fit(certificate.best_index, data.all_rows())
+            served = problem.fit(certificate.best_index, data.all_rows(), "refit-with-best-params")
             fitted["refit_time_"] = time.perf_counter() - start
             if winner.outer_steps:  # the Pipeline's own will be those of the refit
                 validated = make_pipeline(*winner.outer_steps, validated)
@@ -531,7 +540,7 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Fit parameters go to the candidates, the preprocessor, the scorers and the splitter."""
-        own = super().get_metadata_routing()
+        own = BaseEstimator.get_metadata_routing(self)
         if "sample_weight" in own.fit.requests:  # a subclass's fit may not name it
             own.fit.add_request(param="sample_weight", alias=UNUSED)  # we only pass weights on
         router = MetadataRouter(owner=type(self).__name__).add_self_request(own)
@@ -543,6 +552,10 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
             mapping = MethodMapping().add(caller="fit", callee="score")
             mapping.add(caller="score", callee="score")
             router.add(method_mapping=mapping, **{f"scorer{position or ''}": scorer.function})
+        if callbacks := routed_callbacks(self):
+            mapping = MethodMapping().add(caller="fit", callee="on_fit_task_begin")
+            mapping.add(caller="fit", callee="on_fit_task_end")
+            router.add(method_mapping=mapping, callback=callbacks)
         mapping = MethodMapping().add(caller="fit", callee="split")
         return router.add(method_mapping=mapping, splitter=self.cv)
 
@@ -574,13 +587,16 @@ class ValidationSelectorClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEsti
         super().__setstate__(from_stored(state))
 
     def _sk_visual_block_(self) -> object:
+        if self._serving is not None:
+            name = f"best_estimator_: {shorten(self.best_name_, 60)}"
+            return diagram([self.best_estimator_], [name])
         names, estimators = [], []
         for name, estimator in self._space.named():
             if is_active(self.preprocessor):
                 estimator = Pipeline([(PREPROCESSOR, self.preprocessor), (name, estimator)])
             names.append(name)
             estimators.append(estimator)
-        return diagram("parallel", estimators, names)
+        return diagram(estimators, names)
 
 
 def _warn_if_withheld(certificate: Certificate, stacklevel: int) -> None:

@@ -14,6 +14,7 @@ from .._inputs.candidates import Candidate
 from .._inputs.estimators import Classifier, Estimator, Features, Transformer
 from .._inputs.rows import Metadata, Route, Rows, private_copy
 from .._labels import Labels, distinct
+from .._private import is_joined
 from . import boosters
 from .pipelines import put_together, take_apart
 from .routing import held_features, routing_is_on
@@ -109,8 +110,9 @@ class FitContext:
 
 
 def fit_classifier(estimator: Estimator, train: Rows, route: Route) -> Classifier:
-    model, arguments = clone(estimator, safe=False), train.arguments(route)
-    X, y = train.features(), private_copy(train.y)
+    # One that has joined a task of the callbacks is a fresh clone, and another would leave it.
+    model = cast(Classifier, estimator) if is_joined(estimator) else clone(estimator, safe=False)
+    X, y, arguments = train.features(), private_copy(train.y), train.arguments(route)
     if _refuses_arguments(model, route):
         fit_through(model, lambda inner, *_: fit_classifier(inner, train, route), X, y, {})
         return model

@@ -22,6 +22,7 @@ from .._private import active_backend
 from . import threads
 from .backends import backend_name, configured, run_on_dask, run_on_parallel
 from .batches import for_a_budget, for_speed
+from .callbacks import CallbackTask
 from .checkpoint import Checkpoint
 from .fitting import run_task
 from .processes import run_in_processes
@@ -49,6 +50,7 @@ class Evaluate:
     timeout: float | None = None
     checkpoint: Checkpoint | None = None
     shows_progress: bool = False
+    callbacks: CallbackTask | None = None
 
     def __call__(
         self,
@@ -82,8 +84,16 @@ class Evaluate:
                 for outcome in self.checkpoint.load(paths):
                     record(outcome)
                 listeners.insert(0, partial(self.checkpoint.save, paths))
+            run: Callable[..., list[Outcome]] = run_task
+            if self.callbacks is not None:
+                pairs = product(candidates, folds)
+                n_fits = sum(board.lacks(own.index, fold.number) for own, fold in pairs)
+                search = self.callbacks.search(n_fits)
+                stack.enter_context(search.reported())
+                run = partial(search.run_task, board.n_folds)
+            run = partial(run, folds={fold.number: fold for fold in folds}, scoring=self.scoring)
             if candidates:
-                self._run(candidates, folds, board, record, show)
+                self._run(candidates, folds, board, run, record, show)
 
     def is_late(self) -> bool:
         return self.deadline is not None and time.monotonic() >= self.deadline
@@ -104,6 +114,7 @@ class Evaluate:
         candidates: list[Candidate],
         folds: Sequence[Fold],
         board: Scoreboard,
+        run_task: Callable[..., list[Outcome]],
         record: Callable[[Outcome], None],
         show: Show,
     ) -> None:
@@ -125,11 +136,11 @@ class Evaluate:
             """The model served must have the user's parameters, and not a stand-in's."""
             record(replace(outcome, fitted=None) if outcome.index in stand_ins else outcome)
 
-        by_number = {fold.number: fold for fold in folds}
+        numbers = [fold.number for fold in folds]
         if self.deadline is None:
-            batches = for_speed(tasks, list(by_number), 1 if is_lone else n_jobs)
+            batches = for_speed(tasks, numbers, 1 if is_lone else n_jobs)
         else:
-            batches = for_a_budget(tasks, list(by_number), [own.index for own in candidates])
+            batches = for_a_budget(tasks, numbers, [own.index for own in candidates])
         # Only our own processes report on a batch before it ends.
         is_watched = self.deadline is not None or self.checkpoint or self.shows_progress
         if is_watched and backend in ("dask", "other"):
@@ -146,14 +157,12 @@ class Evaluate:
                 while batch := schedule.take():
                     for task in batch:
                         show([task])
-                        for outcome in run_task(task, by_number, self.scoring, cache):
+                        for outcome in run_task(task, cache=cache):
                             schedule.record(outcome)
             return
 
         token = uuid.uuid4().hex
-        run = partial(
-            run_batch, folds=by_number, scoring=self.scoring, token=token, n_costly=n_costly
-        )
+        run = partial(run_batch, run_task=run_task, token=token, n_costly=n_costly)
         if backend == "loky":
             environment = threads.worker_environment(n_jobs)
             run_in_processes(schedule, configured(run), n_jobs, environment, self.timeout, show)

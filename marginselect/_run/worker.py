@@ -4,7 +4,7 @@ import faulthandler
 import os
 import shutil
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection
@@ -14,9 +14,7 @@ import joblib
 
 from .._inputs.folds import Fold
 from .._model.outcome import Outcome, merit
-from .._model.scoring import Scoring
 from .batches import Batch
-from .fitting import run_task
 from .shared_file import read_shared
 from .stage_cache import Announce, StageCache
 
@@ -26,8 +24,7 @@ _caches: dict[int, tuple[str, StageCache]] = {}
 
 def run_batch(
     batch: Batch,
-    folds: Mapping[int, Fold],
-    scoring: Scoring,
+    run_task: Callable[..., list[Outcome]],
     token: str,
     n_costly: int,
     report: Callable[[list[Outcome]], None] | None = None,
@@ -40,7 +37,7 @@ def run_batch(
     found: list[Outcome] = []
     best = None
     for task in batch:
-        outcomes = run_task(task, folds, scoring, _caches[thread][1], announce)
+        outcomes = run_task(task, cache=_caches[thread][1], announce=announce)
         for position, outcome in enumerate(outcomes):
             if outcome.fitted is None:
                 continue

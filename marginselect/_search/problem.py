@@ -1,6 +1,7 @@
 """Everything that is settled before the first fit: candidates, folds and scorers."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -27,6 +28,7 @@ from .._model.routing import (
 from .._model.scorers import Scorer, make_scorers, picking_first, with_metric, with_route
 from .._model.scoring import Scoring
 from .._model.stages import Step
+from .._run.callbacks import CallbackTask
 from .._run.threads import spare_cores
 
 
@@ -41,13 +43,15 @@ class Problem:
     scoring: Scoring
     context: FitContext
     n_jobs: int | None = None
+    callbacks: CallbackTask | None = None
 
-    def fit(self, index: int, rows: Rows) -> Fitted:
+    def fit(self, index: int, rows: Rows, task_name: str = "fit-on-certified-split") -> Fitted:
         """The ordinary fit of a candidate, in this process."""
         recipe = self.context.recipe(self.candidates[index], step_by_step=False)
-        with spare_cores(
-            [recipe.template, *(own.estimator for own in self.context.outer)], self.n_jobs
-        ):
+        steps = [recipe.template, *(own.estimator for own in self.context.outer)]
+        with spare_cores(steps, self.n_jobs), ExitStack() as stack:
+            if self.callbacks is not None:
+                recipe = stack.enter_context(self.callbacks.fit(task_name, recipe, rows))
             return recipe.fit(rows)
 
     def missing_classes_hint(self) -> str:

@@ -107,4 +107,5 @@ def _evaluator(problem: Problem, options: Params) -> Evaluate:
         timeout,
         checkpoint,
         shows_progress=options["verbose"] > 0,
+        callbacks=problem.callbacks,
     )

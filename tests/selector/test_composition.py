@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import StackingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV, cross_val_score
@@ -52,8 +53,10 @@ def test_pickle_keeps_predictions_and_certificate(binary):
     assert np.array_equal(restored.predict_proba(binary[0]), selector.predict_proba(binary[0]))
 
 
-def test_the_diagram_shows_every_candidate(binary):
-    selector = select([("<b>one", SVC()), GaussianNB()], preprocessor=StandardScaler())
-    for html in estimator_html_repr(selector), estimator_html_repr(selector.fit(*binary)):
-        assert html.count('sk-parallel-item"') == 2
-        assert "<b>one" not in html
+def test_the_diagram_shows_every_candidate_and_then_the_winner(binary):
+    selector = select([DummyClassifier(), ("<b>one", SVC())], preprocessor=StandardScaler())
+    before, after = estimator_html_repr(selector), estimator_html_repr(selector.fit(*binary))
+    assert "<span>DummyClassifier</span>" in before and "<span>SVC</span>" in before
+    assert "<span>DummyClassifier</span>" not in after and "<span>SVC</span>" in after
+    assert "best_estimator_: &lt;b&gt;one" in after
+    assert "<b>one" not in before + after
