@@ -51,6 +51,7 @@ class Evaluate:
     checkpoint: Checkpoint | None = None
     shows_progress: bool = False
     callbacks: CallbackTask | None = None
+    is_small: bool = False
 
     def __call__(
         self,
@@ -103,7 +104,7 @@ class Evaluate:
         for candidate in candidates:
             if candidate.error is None:
                 recipes[candidate.index] = self.context.recipe(candidate, self.share_work)
-        return plan(recipes, cost, use_rules=self.share_work and not self.scoring.needs_model)
+        return plan(recipes, cost, self.share_work and not self.scoring.needs_model, self.is_small)
 
     def cost(self, estimator: Estimator, n_rows: int) -> float:
         """A rough number of seconds to fit it on this many rows."""

@@ -5,6 +5,8 @@ import math
 import time
 import warnings
 
+from joblib import effective_n_jobs
+
 from .._certificate import Certificate
 from .._inputs.candidates import repeats_among
 from .._inputs.estimators import Params
@@ -97,6 +99,8 @@ def _evaluator(problem: Problem, options: Params) -> Evaluate:
     if options["checkpoint"] is not None:
         check_repeatable(options["random_state"], options["cv"])
         checkpoint = Checkpoint(options["checkpoint"], timeout)
+    # Some rules mostly save overhead, and make tasks longer. So there must be a fold for each job.
+    has_enough_folds = len(problem.folds) >= max(2, effective_n_jobs(options["n_jobs"]))
     return Evaluate(
         problem.context,
         problem.scoring,
@@ -108,4 +112,5 @@ def _evaluator(problem: Problem, options: Params) -> Evaluate:
         checkpoint,
         shows_progress=options["verbose"] > 0,
         callbacks=problem.callbacks,
+        is_small=has_enough_folds and len(problem.folds[0].train) < FEWEST_ROWS,
     )
