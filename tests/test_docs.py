@@ -1,7 +1,7 @@
 """Runs every Python block of the README and the manual, and checks the output shown after it."""
 
+import inspect
 import re
-import runpy
 from pathlib import Path
 
 import pytest
@@ -9,12 +9,18 @@ from matplotlib import pyplot
 from sklearn.naive_bayes import GaussianNB
 
 import marginselect
-from marginselect import example
+from marginselect import bounds, datasets, example
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"```python\n(.*?)```(?:\s*```text\n(.*?)```)?", re.DOTALL)
 WITH_CODE = [page for page in PAGES if BLOCK.search(page.read_text(encoding="utf-8"))]
+PUBLIC = {
+    name: getattr(module, name)
+    for module in (marginselect, bounds, datasets)
+    for name in module.__all__
+    if not inspect.ismodule(getattr(module, name))
+}
 
 
 @pytest.mark.parametrize("page", WITH_CODE, ids=lambda page: page.name)
@@ -41,9 +47,16 @@ def test_links_lead_to_files_and_headings():
             assert not anchor or anchor in anchors(target), f"{page.name}: {link}"
 
 
-def test_the_reference_is_made_from_the_docstrings():
-    page = runpy.run_path(str(ROOT / "docs" / "make_api.py"))["page"]()
-    assert page == (ROOT / "docs" / "api.md").read_text(encoding="utf-8"), "Run docs/make_api.py"
+def test_the_readme_and_the_index_list_every_page():
+    pages = {page.name for page in (ROOT / "docs").glob("*.md")} - {"index.md", "changelog.md"}
+    for contents in ROOT / "README.md", ROOT / "docs" / "index.md":
+        listed = re.findall(r"^\| \[.*?\]\((\S+)\)", contents.read_text(encoding="utf-8"), re.M)
+        assert pages <= {Path(link).name for link in listed}
+
+
+def test_the_reference_lists_every_public_name():
+    text = (ROOT / "docs" / "reference.rst").read_text(encoding="utf-8")
+    assert set(re.findall(r"^   (\w+)$", text, re.MULTILINE)) == set(PUBLIC)
 
 
 def test_the_docstring_describes_every_parameter_and_result(binary):
