@@ -11,7 +11,7 @@ from ._plots.selection import SelectionDisplay
 from ._selector import ValidationSelectorClassifier
 from ._validity.capacity import vc_dimension
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "BoundCurve",
