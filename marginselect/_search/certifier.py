@@ -1,8 +1,8 @@
 """From a scoreboard to a certificate, for whichever candidate is picked."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import compress
 
 import numpy as np
@@ -16,7 +16,7 @@ from .._certificate import (
     withhold,
     without_comparison,
 )
-from .._inputs.estimators import Params
+from .._inputs.estimators import Params, fingerprint
 from .._inputs.folds import Fold
 from .._metrics import ERROR, Holdout, Metric
 from .._model.scorers import Scorer
@@ -60,6 +60,7 @@ class Certifier:
     sequences: Sequence[Sequence[int]]
     against: int | None
     first_thresholds: Sequence[int]
+    _p_values: dict[Hashable, Floats] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         """A requirement that cannot be checked is an error before any fit."""
@@ -124,9 +125,13 @@ class Certifier:
         # requirements need no division of delta.
         worst = np.zeros(listed.sum())
         for name, target in self.requirements.items():
-            for metric, holdout, observed in self._samples(board, self._scorer(name)):
+            samples = self._samples(board, self._scorer(name))
+            for position, (metric, holdout, observed) in enumerate(samples):
                 own = list(compress(observed, listed))
-                worst = np.maximum(worst, p_values(metric, holdout, own, target + _HAIR, delta))
+                key = name, position, *(each is None or fingerprint(each.tobytes()) for each in own)
+                if key not in self._p_values:  # picking asks several times about the same outcomes
+                    self._p_values[key] = p_values(metric, holdout, own, target + _HAIR, delta)
+                worst = np.maximum(worst, self._p_values[key])
         place = np.cumsum(listed) - 1
         sequences = [place[own][listed[own]] for own in map(list, self.sequences)]
         qualified[:] = False

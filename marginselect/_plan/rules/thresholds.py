@@ -30,7 +30,8 @@ def _fit(classifiers: Sequence[FixedThresholdClassifier], workload: Workload) ->
         for method in _AUTOMATIC:
             outputs[method] = partial(scores.output, method)
         # `fit` stores nothing that depends on the threshold, so this is that candidate's own fit.
-        own = copy.copy(model).set_params(threshold=classifier.threshold)
+        own = copy.copy(model)
+        own.threshold = classifier.threshold
         yield position, Shortcut(own, outputs, is_ordinary=True)
 
 
