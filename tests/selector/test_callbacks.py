@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 
 from tests.support import select
 
@@ -71,6 +72,11 @@ class StopAtOnce(AutoPropagatedCallbackMixin, FitCallback):
         return True
 
 
+@pytest.fixture(autouse=True)
+def wide_terminal(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+
+
 def results(selector):
     scores = selector.cv_results_["mean_test_score"].tolist()
     return str(scores), selector.cv_results_["shortcut"].tolist(), selector.certificate_
@@ -80,8 +86,8 @@ def results(selector):
 @pytest.mark.parametrize(("n_jobs", "backend"), [(1, "loky"), (2, "loky"), (2, "threading")])
 def test_a_callback_hears_what_it_hears_from_grid_search(binary, tmp_path, kind, n_jobs, backend):
     ours, theirs = kind(tmp_path / "ours"), kind(tmp_path / "theirs")
-    model, options = LogisticRegression(max_iter=2), {"cv": FOLDS, "refit": True}
-    grid = {"alpha": [0.001, 10]}
+    model, grid = LogisticRegression(max_iter=2), {"tol": [0.001, 1e3]}
+    options = {"cv": FOLDS, "refit": True, "scoring": "neg_log_loss"}
     GridSearchCV(model, grid, **options).set_callbacks(theirs).fit(*binary)
     with parallel_config(backend):
         select(model, grid, n_jobs=n_jobs, **options).set_callbacks(ours).fit(*binary)
@@ -94,7 +100,7 @@ def test_a_monitor_on_a_candidate_logs_the_search_as_one_run(binary, n_jobs):
     logs = []
     for search, jobs in (select, n_jobs), (GridSearchCV, 1):
         monitor = ScoringMonitor(scoring_train="accuracy")
-        model = LogisticRegression(max_iter=2).set_callbacks(monitor)
+        model = LogisticRegression(solver="lbfgs", max_iter=2).set_callbacks(monitor)
         search(model, {"alpha": [0.001, 10]}, cv=FOLDS, refit=True, n_jobs=jobs).fit(*binary)
         (log,) = monitor.get_logs(select="all")
         logs.append(sorted((own["task_id_path"], own["accuracy"]) for own in log.train_scores))
@@ -103,7 +109,8 @@ def test_a_monitor_on_a_candidate_logs_the_search_as_one_run(binary, n_jobs):
 
 def test_a_pick_that_is_fitted_again_stays_in_that_run(binary):
     monitor = ScoringMonitor(scoring_train="accuracy")
-    model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=2).set_callbacks(monitor))
+    linear = LogisticRegression(solver="lbfgs", max_iter=2).set_callbacks(monitor)
+    model = make_pipeline(StandardScaler(), linear)
     select(model, {"logisticregression__alpha": [0.001, 1e3]}, selection=lambda _: 1).fit(*binary)
     (log,) = monitor.get_logs(select="all")
     assert {own["task_id_path"][1] for own in log.train_scores} == {0, 1}
@@ -120,7 +127,7 @@ def test_metadata_is_routed_to_a_callback_row_by_row(binary, tmp_path, routing):
     heard = []
     for search in SEARCHES:
         recorder = Recorder(tmp_path / "events").set_on_fit_task_begin_request(note=True)
-        searcher = search(LogisticRegression(), {"alpha": [0.001, 10]}, cv=FOLDS, refit=True)
+        searcher = search(LogisticRegression(), {"tol": [0.001, 1e3]}, cv=FOLDS, refit=True)
         searcher.set_callbacks(recorder).fit(*binary, note=np.arange(400))
         heard.append(recorder.events())
     assert heard[0] == heard[1]
@@ -129,7 +136,7 @@ def test_metadata_is_routed_to_a_callback_row_by_row(binary, tmp_path, routing):
 @pytest.mark.parametrize("depth", [1, 2])
 def test_callbacks_reach_as_deep_into_a_pipeline_whose_steps_are_shared(binary, depth):
     model = make_pipeline(StandardScaler(), LogisticRegression())
-    grid, options = {"logisticregression__alpha": [0.001, 10]}, {"scoring": "neg_log_loss"}
+    grid, options = {"logisticregression__tol": [1e-6, 1e3]}, {"scoring": "neg_log_loss"}
     ours, theirs = (
         search(model, grid, cv=FOLDS, refit=True, **options).set_callbacks(StopAtOnce(depth))
         for search in SEARCHES
@@ -146,8 +153,8 @@ def test_callbacks_reach_as_deep_into_a_pipeline_whose_steps_are_shared(binary, 
 @pytest.mark.parametrize(("n_rows", "race"), [(300, False), (300, True), (5000, True)])
 def test_a_progress_bar_fills_and_changes_no_result(capsys, tmp_path, n_rows, race, n_jobs):
     X, y = make_classification(n_rows, 6, random_state=0)
-    listed = [("forest", RandomForestClassifier(max_depth=3)), ("linear", LogisticRegression())]
-    grid = {"forest__n_estimators": [1, 2, 3], "linear__alpha": [-1, 0.01, 1e2, 1e3, 1e4, 1e5]}
+    listed = [("forest", RandomForestClassifier(max_depth=3)), ("tree", DecisionTreeClassifier())]
+    grid = {"forest__n_estimators": [1, 2, 3], "tree__min_samples_leaf": [-1, 1, 2, 9, 90, 900]}
     plain = select(listed, grid, cv=FOLDS, refit=True, race=race, n_jobs=n_jobs)
     recorder = Recorder(tmp_path / "events")
     watched = clone(plain).set_callbacks(ProgressBar(), recorder)
@@ -181,7 +188,7 @@ def test_work_from_a_checkpoint_is_not_reported_again(binary, tmp_path):
 
 
 def test_a_candidate_keeps_its_own_progress_bar(binary, capsys):
-    select(LogisticRegression().set_callbacks(ProgressBar())).fit(*binary)
+    select(LogisticRegression(solver="lbfgs").set_callbacks(ProgressBar())).fit(*binary)
     assert "LogisticRegression - fit" in capsys.readouterr().out
 
 
