@@ -5,14 +5,14 @@ import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Self, cast
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.callback import CallbackSupportMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
@@ -22,7 +22,7 @@ from ._certificate.names import shorten
 from ._estimate import Estimate
 from ._estimate.link import estimate
 from ._inputs.candidates import Candidate, make_candidates, typical_estimators
-from ._inputs.data import FEATURE_ATTRIBUTES, as_target, check_data, feature_attributes, passed
+from ._inputs.data import FEATURE_ATTRIBUTES, as_target, check_data, passed
 from ._inputs.estimators import Classifier, Estimator, Features, Params, is_active, is_estimator
 from ._inputs.folds import Pairs, Seed, Splitter
 from ._inputs.options import advise_on_grid_search_options, check_options
@@ -32,16 +32,16 @@ from ._labels import Labels, as_array, as_given
 from ._model.recipe import Fitted
 from ._model.routing import routing_is_on
 from ._model.scorers import ScoringOption, make_scorers, picking_first
-from ._model.serving import Serving, combined_traits, score_served, served_classes
+from ._model.serving import Serving, combined_traits, score_served
 from ._private import diagram, routed_callbacks, without_autologging
 from ._run.callbacks import root_task
 from ._run.scoreboard import OuterStepFailed, Scoreboard
 from ._search.failures import warn_of_broken_rules, warn_of_failures
 from ._search.picking import Selection, check_selection
 from ._search.problem import Problem, pose
-from ._search.results import result_attributes
+from ._search.results import model_attributes, result_attributes
 from ._search.search import search
-from ._search.testing import certify_on_test_rows, traces_of_rows
+from ._search.testing import certify_on_test_rows
 from ._stored import from_stored, to_stored
 from ._validity.candidates import refuse_unlabelled
 from ._validity.enclosure import (
@@ -359,35 +359,21 @@ class ValidationSelectorClassifier(
         enclosure: Enclosure,
         y: Features,
     ) -> None:
-        data, fold = problem.data, problem.folds[-1]
         fitted: Params = {}
-        served, validated = winner, winner.model
+        served = winner
         if self.refit:
             start = time.perf_counter()
-            served = problem.fit(certificate.best_index, data.all_rows(), "refit-with-best-params")
+            rows = problem.data.all_rows()
+            served = problem.fit(certificate.best_index, rows, "refit-with-best-params")
             fitted["refit_time_"] = time.perf_counter() - start
-            if winner.outer_steps:  # the Pipeline's own will be those of the refit
-                validated = make_pipeline(*winner.outer_steps, validated)
         fitted["estimate_"] = estimate(problem, board, certificate, served, copy_ids, vars(self))
         has_estimate = not np.isnan(fitted["estimate_"].score)
         fitted |= result_attributes(problem, board, replace(certificate, has_estimate=has_estimate))
         if callable(self.refit):
             del fitted["best_score_"]  # as in GridSearchCV, since no one score made the pick
 
-        classes = served_classes(served.model, data.classes)
-        kernel_columns = None if self.refit or served.outer_steps else fold.train.columns
-        estimators = [candidate.estimator for candidate in problem.candidates]
         traits = combined_traits(typical_estimators(self._space))
-        fitted["_serving"] = Serving.of(served.model, classes, estimators, kernel_columns, traits)
-        fitted["_traces"] = traces_of_rows(problem, served)
-        fitted["classes_"] = as_given(classes, cast(ArrayLike, y))
-        fitted["best_estimator_"], fitted["validated_estimator_"] = served.model, validated
-        if enclosure.adoption is None:
-            fitted |= data.feature_attributes
-        else:
-            row = fold.validation.subset(np.arange(1))
-            fitted |= feature_attributes(served.inputs(row))
-            fitted["_step_watch"] = enclosure.adoption.install(served.outer_steps, row.features())
+        fitted |= model_attributes(problem, winner, served, traits, enclosure.adoption, y)
 
         # One assignment, so that an interruption cannot leave old and new results side by side.
         # It comes before the warnings, which a filter may turn into errors.
@@ -459,7 +445,12 @@ class ValidationSelectorClassifier(
         return certificate
 
     def predict(self, X: Features) -> Labels:
-        """Class labels from `best_estimator_`."""
+        """Class labels from `best_estimator_`.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+        """
         return as_given(self._respond("predict", X), self.classes_)
 
     @available_if(_offers("predict_proba"))
@@ -467,17 +458,31 @@ class ValidationSelectorClassifier(
         """Probabilities from `best_estimator_`, with a column for each of `classes_`.
 
         Before `fit` it exists if every candidate has it, and afterwards if the pick does.
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_samples, n_classes)
         """
         return self._respond("predict_proba", X)
 
     @available_if(_offers("predict_log_proba"))
     def predict_log_proba(self, X: Features) -> Floats:
-        """The logarithms of the probabilities. It exists on the terms of `predict_proba`."""
+        """The logarithms of the probabilities. It exists on the terms of `predict_proba`.
+
+        Returns
+        -------
+        log_probabilities : ndarray of shape (n_samples, n_classes)
+        """
         return self._respond("predict_log_proba", X)
 
     @available_if(_offers("decision_function"))
     def decision_function(self, X: Features) -> Floats:
-        """Scores from `best_estimator_`. It exists only if every candidate has this method."""
+        """Scores from `best_estimator_`. It exists only if every candidate has this method.
+
+        Returns
+        -------
+        scores : ndarray of shape (n_samples, n_classes), or (n_samples,) for two classes
+        """
         return self._respond("decision_function", X)
 
     def score(
@@ -486,6 +491,10 @@ class ValidationSelectorClassifier(
         """The score of `best_estimator_` by `scoring`; of several, by the one that picks.
 
         `params` need metadata routing, and go to the scorer by its request.
+
+        Returns
+        -------
+        score : float
         """
         X = self._fitted_serving().inputs(X, vars(self).get("n_features_in_"))
         metadata = passed({"sample_weight": sample_weight, **params})
@@ -518,7 +527,12 @@ class ValidationSelectorClassifier(
         return SearchSpace(self.estimators, self.param_grid, self.preprocessor)
 
     def get_params(self, deep: bool = True) -> Params:
-        """The parameters; with `deep`, also each candidate's, under its name."""
+        """The parameters; with `deep`, also each candidate's, under its name.
+
+        Returns
+        -------
+        params : dict
+        """
         params = super().get_params(deep=deep)
         if not deep:
             return params
@@ -529,7 +543,12 @@ class ValidationSelectorClassifier(
         return params
 
     def set_params(self, **params: object) -> Self:
-        """Set parameters. `name=` replaces a candidate and `name__key=` sets one of its own."""
+        """Set parameters. `name=` replaces a candidate and `name__key=` sets one of its own.
+
+        Returns
+        -------
+        self
+        """
         remaining: Params = dict(params)
         self.estimators = remaining.pop("estimators", self.estimators)
         own = self.get_params(deep=False)
@@ -539,7 +558,12 @@ class ValidationSelectorClassifier(
         return super().set_params(**remaining)
 
     def get_metadata_routing(self) -> MetadataRouter:
-        """Fit parameters go to the candidates, the preprocessor, the scorers and the splitter."""
+        """Fit parameters go to the candidates, the preprocessor, the scorers and the splitter.
+
+        Returns
+        -------
+        routing : MetadataRouter
+        """
         own = BaseEstimator.get_metadata_routing(self)
         if "sample_weight" in own.fit.requests:  # a subclass's fit may not name it
             own.fit.add_request(param="sample_weight", alias=UNUSED)  # we only pass weights on

@@ -1,13 +1,22 @@
 """A scoreboard laid out as `cv_results_` and the selector's other results."""
 
+from typing import Any
+
 import numpy as np
+from sklearn.pipeline import make_pipeline
 
 from .._certificate import Certificate
+from .._inputs.data import feature_attributes
 from .._inputs.estimators import Params
+from .._labels import as_given
+from .._model.recipe import Fitted
 from .._model.scorers import ONLY_COLUMN
+from .._model.serving import Serving, served_classes
 from .._run.scoreboard import Scoreboard
+from .._validity.enclosure.adoption import Adoption
 from ..bounds.arguments import Floats, Mask
 from .problem import Problem
+from .testing import traces_of_rows
 
 
 def result_attributes(problem: Problem, board: Scoreboard, certificate: Certificate) -> Params:
@@ -34,6 +43,33 @@ def result_attributes(problem: Problem, board: Scoreboard, certificate: Certific
         "scorer_": scorers[ONLY_COLUMN] if list(scorers) == [ONLY_COLUMN] else scorers,
         "multimetric_": board.columns() != [ONLY_COLUMN],
     }
+
+
+def model_attributes(
+    problem: Problem, winner: Fitted, served: Fitted, traits: Params, outer: Adoption | None, y: Any
+) -> Params:
+    """Those that describe the model that predicts, which is the `winner` or its refit.
+
+    This also puts the steps that were fitted with it into any `outer` Pipeline.
+    """
+    fold, validated = problem.folds[-1], winner.model
+    if served is not winner and winner.outer_steps:  # the Pipeline's own will be those of the refit
+        validated = make_pipeline(*winner.outer_steps, validated)
+    classes = served_classes(served.model, problem.data.classes)
+    kernel_columns = None if served is not winner or served.outer_steps else fold.train.columns
+    estimators = [candidate.estimator for candidate in problem.candidates]
+    fitted = {
+        "best_estimator_": served.model,
+        "validated_estimator_": validated,
+        "classes_": as_given(classes, y),
+        "_serving": Serving.of(served.model, classes, estimators, kernel_columns, traits),
+        "_traces": traces_of_rows(problem, served),
+    }
+    if outer is None:
+        return fitted | problem.data.feature_attributes
+    row = fold.validation.subset(np.arange(1))
+    fitted |= feature_attributes(served.inputs(row))
+    return fitted | {"_step_watch": outer.install(served.outer_steps, row.features())}
 
 
 def results_table(problem: Problem, board: Scoreboard, certificate: Certificate) -> Params:

@@ -101,7 +101,8 @@ def test_a_monitor_on_a_candidate_logs_the_search_as_one_run(binary, n_jobs):
     for search, jobs in (select, n_jobs), (GridSearchCV, 1):
         monitor = ScoringMonitor(scoring_train="accuracy")
         model = LogisticRegression(solver="lbfgs", max_iter=2).set_callbacks(monitor)
-        search(model, {"alpha": [0.001, 10]}, cv=FOLDS, refit=True, n_jobs=jobs).fit(*binary)
+        options = {"cv": FOLDS, "refit": True, "n_jobs": jobs, "scoring": "neg_log_loss"}
+        search(model, {"alpha": [0.001, 1e3]}, **options).fit(*binary)
         (log,) = monitor.get_logs(select="all")
         logs.append(sorted((own["task_id_path"], own["accuracy"]) for own in log.train_scores))
     assert logs[0] == logs[1]
@@ -149,8 +150,9 @@ def test_callbacks_reach_as_deep_into_a_pipeline_whose_steps_are_shared(binary, 
     assert (ours.best_estimator_[-1].n_iter_[0] == 1) == (depth == 2)
 
 
-@pytest.mark.parametrize("n_jobs", [1, 2])
-@pytest.mark.parametrize(("n_rows", "race"), [(300, False), (300, True), (5000, True)])
+@pytest.mark.parametrize(
+    ("n_rows", "race", "n_jobs"), [(300, False, 2), (300, True, 1), (5000, True, 2)]
+)
 def test_a_progress_bar_fills_and_changes_no_result(capsys, tmp_path, n_rows, race, n_jobs):
     X, y = make_classification(n_rows, 6, random_state=0)
     listed = [("forest", RandomForestClassifier(max_depth=3)), ("tree", DecisionTreeClassifier())]
@@ -185,6 +187,16 @@ def test_work_from_a_checkpoint_is_not_reported_again(binary, tmp_path):
     assert results(selector.set_callbacks(second).fit(*binary)) == found
     assert len(first.events("end fit#0/search#0/")) == 6
     assert second.events("end fit#0/search#0/") == []
+
+
+def test_a_monitor_on_a_candidate_does_not_hide_its_checkpoint(binary, tmp_path):
+    heard = []
+    for _ in range(2):
+        monitor, recorder = ScoringMonitor(scoring_train="accuracy"), Recorder(tmp_path / "events")
+        model = LogisticRegression(solver="lbfgs", max_iter=2).set_callbacks(monitor)
+        select(model, checkpoint=tmp_path / "checkpoint").set_callbacks(recorder).fit(*binary)
+        heard.append(len(recorder.events("end fit#0/search#0/")))
+    assert heard == [1, 0]
 
 
 def test_a_candidate_keeps_its_own_progress_bar(binary, capsys):

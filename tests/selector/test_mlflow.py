@@ -78,7 +78,7 @@ select(selection=start_the_second).fit(X, y)
 ended.set()
 second.join()
 try:
-    select(error_score="raise").set_params(forest__max_depth=-1).fit(X, y)
+    ValidationSelectorClassifier(GaussianNB(var_smoothing=-1)).fit(X, y)
 except ValueError:
     assert len(runs()) == 1
 else:
