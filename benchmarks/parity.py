@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 from sklearn import model_selection
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier
+from sklearn.callback import CallbackSupportMixin
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
 
@@ -22,7 +23,7 @@ OUR_COLUMNS = ("name", "validation_error", "contender", "status", "failure", "sh
 USES: Counter[str] = Counter()
 
 
-class Adapter(MetaEstimatorMixin, BaseEstimator):
+class Adapter(MetaEstimatorMixin, CallbackSupportMixin, BaseEstimator):
     def selector(self, y=None):
         options = self.get_params(deep=False)
         estimator = options.pop("estimator")
@@ -30,7 +31,8 @@ class Adapter(MetaEstimatorMixin, BaseEstimator):
         options["cv"] = self.cv if y is None else check_cv(self.cv, y, classifier=True)
         if self.scoring is None:
             options["scoring"] = check_scoring(estimator)
-        return ValidationSelectorClassifier(estimator, grid, **options)
+        selector = ValidationSelectorClassifier(estimator, grid, **options)
+        return selector.set_callbacks(*vars(self).get("_skl_callbacks", ()))
 
     def fit(self, X, y=None, **params):
         is_for_us = is_classifier(self.estimator) or "Classifier" in type(self.estimator).__name__
@@ -51,6 +53,9 @@ class Adapter(MetaEstimatorMixin, BaseEstimator):
 
     def __sklearn_tags__(self):
         return self.selector().__sklearn_tags__()
+
+    def _sk_visual_block_(self):
+        return (vars(self).get("fitted_") or self.selector())._sk_visual_block_()
 
     def get_metadata_routing(self):
         return self.selector().get_metadata_routing()
@@ -118,5 +123,6 @@ if __name__ == "__main__":
         "sklearn.tests.test_metaestimators_metadata_routing",
     ]
     selection = ["-k", "test_search.py or GridSearchCV or RandomizedSearchCV"]
-    options = ["-q", "--tb=line", "-p", "no:cacheprovider", *selection, *sys.argv[1:]]
+    plain = ["-p", "no:cacheprovider", "-o", "filterwarnings="]  # this project's are stricter
+    options = ["-q", "--tb=line", *plain, *selection, *sys.argv[1:]]
     sys.exit(pytest.main(["--pyargs", *modules, *options], plugins=[Plugin()]))
