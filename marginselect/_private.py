@@ -13,13 +13,14 @@ from sklearn._loss import HalfBinomialLoss, HalfMultinomialLoss
 from sklearn.callback import CallbackContext, CallbackSupportMixin
 from sklearn.callback._callback_support import callback_management_context
 from sklearn.metrics._scorer import _Scorer
-from sklearn.model_selection._search import BaseSearchCV
+from sklearn.model_selection._search import BaseSearchCV, _yield_masked_array_for_each_param
 from sklearn.utils import _safe_indexing
 from sklearn.utils._repr_html.estimator import _VisualBlock
 
 __all__ = ["BaseSearchCV"]
 
 take = _safe_indexing
+parameter_columns = _yield_masked_array_for_each_param
 
 _autolog_lock = threading.Lock()
 _autolog_flags: list[bool] = []  # MLflow's flag as each running fit found it

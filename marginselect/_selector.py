@@ -5,7 +5,7 @@ import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -425,7 +425,7 @@ class ValidationSelectorClassifier(
             On the scorer that picked, with the rest in `others`. Its text says whether each target
             of `require` is met.
         """
-        X = self._fitted_serving().inputs(X_test, vars(self).get("n_features_in_"))
+        X = self._inputs(X_test)
         models = {self.best_name_: (self.best_estimator_, X)}
         if against is not None:
             if not hasattr(against, "predict"):
@@ -496,7 +496,7 @@ class ValidationSelectorClassifier(
         -------
         score : float
         """
-        X = self._fitted_serving().inputs(X, vars(self).get("n_features_in_"))
+        X = self._inputs(X)
         metadata = passed({"sample_weight": sample_weight, **params})
         self._refuse_unrequested("score", metadata)
         rows = Rows(X, as_target(y, "y"), per_row=metadata)
@@ -507,16 +507,15 @@ class ValidationSelectorClassifier(
         )
 
     def _respond(self, method: str, X: Features) -> np.ndarray:
-        serving = self._fitted_serving()
-        X = serving.inputs(X, vars(self).get("n_features_in_"))
+        X, serving = self._inputs(X), cast(Serving, self._serving)
         return serving.respond(self.best_estimator_, method, X, as_array(self.classes_))
 
-    def _fitted_serving(self) -> Serving:
+    def _inputs(self, X: Features) -> Features:
         if self._serving is None:  # check_is_fitted would add 10% to a quick predict
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call 'fit' first.")
         if self._step_watch is not None:
             self._step_watch.check()
-        return self._serving
+        return self._serving.inputs(X, vars(self).get("n_features_in_"))
 
     def _refuse_unrequested(self, method: str, metadata: Metadata) -> None:
         if routing_is_on() and metadata:

@@ -63,12 +63,11 @@ class Evaluate:
         """Put every candidate's outcome on every fold on the board, as far as the time allows."""
         listeners: list[Callable[[Outcome], None]] = [board.add]
         with ExitStack() as stack:
-            show: Show = _show_nothing
+            bar = None
             if self.shows_progress:
                 total = len(candidates) * len(folds)
                 bar = stack.enter_context(closing(ProgressBar(board, total, label)))
-                listeners.append(lambda _: bar.advance())
-                show = bar.show
+                listeners.append(bar.advance)
 
             def record(outcome: Outcome) -> None:
                 if board.lacks(outcome.index, outcome.fold):
@@ -94,7 +93,9 @@ class Evaluate:
                 run = partial(search.run_task, board.n_folds)
             run = partial(run, folds={fold.number: fold for fold in folds}, scoring=self.scoring)
             if candidates:
-                self._run(candidates, folds, board, run, record, show)
+                self._run(
+                    candidates, folds, board, run, record, bar.show if bar else lambda _: None
+                )
 
     def is_late(self) -> bool:
         return self.deadline is not None and time.monotonic() >= self.deadline
@@ -120,9 +121,8 @@ class Evaluate:
         show: Show,
     ) -> None:
         backend, n_jobs = backend_name(self.n_jobs, self.timeout), effective_n_jobs(self.n_jobs)
-        cost: Cost = partial(self.cost, n_rows=len(folds[0].train))
-        if n_jobs == 1 and self.deadline is None:
-            cost = _no_estimate  # the order of the work does not matter
+        order_matters = n_jobs > 1 or self.deadline is not None
+        cost = partial(self.cost, n_rows=len(folds[0].train)) if order_matters else lambda _: 0.0
         tasks = self.plan(candidates, cost)
 
         # One shared fit cannot be spread, so starting and feeding a process would delay it.
@@ -175,11 +175,3 @@ class Evaluate:
                 stack.callback(forget, token)
                 wave = n_jobs if is_watched and not streams else None
                 run_on_parallel(schedule, configured(run), n_jobs, wave, show)
-
-
-def _no_estimate(estimator: Estimator) -> float:
-    return 0.0
-
-
-def _show_nothing(running: Iterable[Task]) -> None:
-    pass

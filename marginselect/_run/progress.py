@@ -22,7 +22,7 @@ class ProgressBar:
             bar_format="{desc} {n_fmt}/{total_fmt} |{bar:10}| {elapsed}<{remaining}{postfix}",
         )
 
-    def advance(self) -> None:
+    def advance(self, outcome: object) -> None:
         self._bar.update()
 
     def show(self, running: Iterable[Task]) -> None:

@@ -112,7 +112,8 @@ def pose(
     data = _attach(data, metadata | outer_metadata, candidates, scorers)
 
     receivers = [stage.estimator for stage in outer[:1]] or [own.estimator for own in candidates]
-    data = data.as_kernel(takes_kernel(receivers, data.rows.source))
+    is_kernel = takes_kernel(receivers, data.rows.source)
+    data = replace(data, rows=replace(data.rows, is_kernel=is_kernel))
     if options["refit"]:
         data.check_refit(metadata)
     split_params = _split_params(options["cv"], metadata)

@@ -12,6 +12,7 @@ from .._labels import as_given
 from .._model.recipe import Fitted
 from .._model.scorers import ONLY_COLUMN
 from .._model.serving import Serving, served_classes
+from .._private import parameter_columns
 from .._run.scoreboard import Scoreboard
 from .._validity.enclosure.adoption import Adoption
 from ..bounds.arguments import Floats, Mask
@@ -79,7 +80,7 @@ def results_table(problem: Problem, board: Scoreboard, certificate: Certificate)
     for time in "fit_time", "score_time":
         seconds = [[getattr(outcome, time) for outcome in own] for own in board.outcomes]
         table |= _mean_and_std(time, np.array(seconds))
-    table |= _parameter_columns(params)
+    table.update(parameter_columns(params))
     table["params"] = params
 
     columns = [scorer.column for scorer in problem.listed]
@@ -109,20 +110,3 @@ def _score_columns(name: str, scores: Floats, counted: Mask) -> Params:
 def _mean_and_std(name: str, values: Floats) -> Params:
     with np.errstate(invalid="ignore"):  # error_score may be infinite
         return {f"mean_{name}": values.mean(axis=1), f"std_{name}": values.std(axis=1)}
-
-
-def _parameter_columns(params: list[Params]) -> Params:
-    given: dict[str, dict[int, object]] = {}
-    for index, own in enumerate(params):
-        for key, value in own.items():
-            given.setdefault(key, {})[index] = value
-    columns = {}
-    for key, values in given.items():
-        dtype = np.dtype(object)
-        if all(isinstance(value, int | float | np.number | np.bool_) for value in values.values()):
-            dtype = np.array(list(values.values())).dtype
-        column = np.ma.masked_all(len(params), dtype=dtype)
-        for index, value in values.items():
-            column[index] = value
-        columns[f"param_{key}"] = column
-    return columns
