@@ -5,8 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.tree import DecisionTreeClassifier
 
+from marginselect import ValidationSelectorClassifier
 from marginselect._plan.rules import rule_for
 
 from .cases import assert_all_shared, candidates, data_sets, shortcuts_for, workload_of
@@ -62,6 +64,21 @@ def test_a_borrowed_tree_never_passes_for_an_ordinary_fit(estimator):
     for position, shortcut in shortcuts.items():
         if shortcut.is_ordinary:
             assert shortcut.like.get_params() == classifiers[position].get_params()
+
+
+@pytest.mark.parametrize("estimator", [DecisionTreeClassifier(), RandomForestClassifier(3)])
+def test_a_search_has_the_scores_and_the_models_of_grid_search(estimator):
+    given = estimator.set_params(random_state=0), {"max_depth": [40, 4, None]}
+    options = {"cv": KFold(3, shuffle=True, random_state=0), "scoring": "roc_auc", "refit": True}
+    rows = X + np.random.default_rng(1).normal(size=X.shape)
+    labels = rows[:, 0] > X[:, 0]
+    ours = ValidationSelectorClassifier(*given, **options).fit(rows, labels)
+    theirs = GridSearchCV(*given, **options).fit(rows, labels)
+    assert set(ours.cv_results_["shortcut"]) == {"trees shared across depths"}
+    scores = [search.cv_results_["mean_test_score"] for search in (ours, theirs)]
+    np.testing.assert_allclose(*scores, rtol=1e-12)
+    assert ours.validated_estimator_.max_depth == theirs.best_params_["max_depth"]
+    np.testing.assert_array_equal(ours.predict_proba(FRESH), theirs.predict_proba(FRESH))
 
 
 @pytest.mark.parametrize("depth", [0, -1, 50.0, "deep"])
