@@ -29,7 +29,7 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
-from .common import load_sets
+from .common import load_set
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def load(name: str, folder: Path) -> tuple[Any, np.ndarray]:
         return table["review"].tolist(), np.array(table["score"] == "great", dtype=int)
     if name == "digits":
         return load_digits(return_X_y=True)
-    [(_, X, y)] = load_sets([str(folder / f"{name.removesuffix(' frame')}.csv.gz")])
+    X, y = load_set(folder, name.removesuffix(" frame"))
     return (pd.DataFrame(X).add_prefix("x") if name.endswith(" frame") else X), y
 
 

@@ -1,4 +1,4 @@
-"""Peak memory beside GridSearchCV's: `python -m benchmarks.memory [--scales 1] [--cases ...]`.
+"""Peak memory beside GridSearchCV's: `python -m benchmarks.memory [--scales 1 10] [--cases ...]`.
 
 Every figure comes from a fresh process, and is how far its peak rose above the data. The limit is
 1.3 times GridSearchCV's plus 64 MB. GridSearchCV gets the same splits and does not refit, while
@@ -11,7 +11,6 @@ import os
 import resource
 import sys
 import tempfile
-import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, wait
 from contextlib import suppress
@@ -23,6 +22,7 @@ import numpy as np
 from joblib.externals.loky import get_reusable_executor
 from sklearn.base import BaseEstimator
 from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import Perceptron
 from sklearn.model_selection import GridSearchCV, KFold, ShuffleSplit
 from sklearn.naive_bayes import GaussianNB
@@ -33,7 +33,7 @@ from sklearn.svm import SVC
 
 from marginselect import ValidationSelectorClassifier, bound_curve
 
-from .common import print_header, print_row
+from .common import hide_warnings, print_header, print_row
 
 Grid = dict[str, list]
 
@@ -85,13 +85,21 @@ CASES = {
         options={"cv": KFold(5, shuffle=True, random_state=0), "n_jobs": 2},
         on_disk=True,
     ),
+    "forests-20": Case(
+        RandomForestClassifier(60, max_features=1),
+        {"random_state": list(range(20))},
+        12_000,
+        8,
+        10,
+        peer_grid={"random_state": [0, 1]},
+    ),
     "bound_curve": Case(Perceptron(), {"random_state": [0]}, 100, 10_000, grows="features"),
 }
 
 
 def measure(name: str, scale: int, is_ours: bool) -> float:
     """Megabytes for one run. The process must be fresh, since its peak never falls."""
-    warnings.simplefilter("ignore")
+    hide_warnings()
     case = CASES[name]
     n_rows, n_features, n_classes = case.shape(scale)
     rng = np.random.default_rng(0)
@@ -140,9 +148,10 @@ def in_a_fresh_process(name: str, scale: int, is_ours: bool) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
-    parser.add_argument("--scales", nargs="+", type=int, default=[1, 10])
+    parser.add_argument("--scales", nargs="+", type=int, default=[1])
     options = parser.parse_args()
     print_header("Case", "Rows x features", "Classes", "marginselect", "GridSearchCV", "In limit")
+    peaks = []
     for name in options.cases:
         for scale in options.scales:
             ours = in_a_fresh_process(name, scale, is_ours=True)
@@ -151,6 +160,10 @@ def main() -> None:
             shape = f"{n_rows:,} x {n_features:,}"
             verdict = "yes" if ours <= 1.3 * theirs + 64 else "NO"
             print_row(name, shape, n_classes, f"{ours:,.0f} MB", f"{theirs:,.0f} MB", verdict)
+            peaks.append((ours, theirs))
+    print_header("Cases", "Within the limit", "Largest excess over GridSearchCV")
+    n_within = sum(ours <= 1.3 * theirs + 64 for ours, theirs in peaks)
+    print_row(len(peaks), n_within, f"{max(ours - theirs for ours, theirs in peaks):,.0f} MB")
 
 
 if __name__ == "__main__":

@@ -1,18 +1,16 @@
-"""Time racing beside scikit-learn's searches: `python -m benchmarks.racing --help`.
+"""Time racing beside scikit-learn's searches: `python -m benchmarks.racing DATA`.
 
 Every tool gets the same candidates, split and cores, and ends with its winner fitted on the
 training rows. That winner is then scored, outside the timing, on rows that no tool has seen.
 """
 
-import argparse
-import statistics
-import time
-import warnings
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
 from lightgbm import LGBMClassifier
 from scipy.stats import loguniform, randint, uniform
 from sklearn.base import clone
@@ -25,13 +23,21 @@ from sklearn.model_selection import (
     RandomizedSearchCV,
     ShuffleSplit,
 )
-from threadpoolctl import threadpool_limits
 
 from marginselect import ValidationSelectorClassifier
 
-from .common import load_sets, print_header, print_row
-from .generated import EVEN, RARE, clusters, network, rules
-from .searches import SEARCHES
+from .common import (
+    hide_warnings,
+    load_set,
+    mean_and_error,
+    median_seconds,
+    parser_for,
+    print_header,
+    print_row,
+    speed_ups,
+)
+from .generated import EVEN, RARE, network, rules
+from .searches import SEARCHES, cores
 
 SPLIT = ShuffleSplit(1, test_size=0.25, random_state=0)
 BOOSTER = LGBMClassifier(random_state=0, verbose=-1, n_jobs=1)
@@ -44,6 +50,7 @@ BOOSTER_SPACE = {
     "reg_lambda": loguniform(1e-3, 10),
 }
 N_ITER = 40
+N_JOBS = 2
 GENERATED_UNTOUCHED_ROWS = 20_000
 
 
@@ -65,54 +72,39 @@ class Problem:
 
 @dataclass(frozen=True)
 class Setting:
-    """A kind of search, the most training rows that it is given, and its generated sets."""
+    """A kind of search, the most training rows that it is given, and its data."""
 
     title: str
     search: tuple[Any, Any]
     n_iter: int | None
     training_rows: int
+    public: str
     generated: tuple[tuple[Any, tuple[float, ...], int], ...]  # generator, class shares, seed
 
-    def problems(self, paths: list[str]) -> list[Problem]:
-        n_searched = self.training_rows * 4 // 3
-        problems = []
-        if paths:
-            for name, X, y in load_sets(paths):
-                problems.append(_divided(name, "accuracy", X, y, n_searched))
+    def problems(self, folder: Path, most_rows: int) -> Iterator[Problem]:
+        n_searched = min(self.training_rows * 4 // 3, most_rows)
+        yield _divided(self.public, "accuracy", *load_set(folder, self.public), n_searched)
         for generate, shares, seed in self.generated:
             X, y = generate(n_searched + GENERATED_UNTOUCHED_ROWS, 10, shares, seed)
             name, scoring = generate.__name__, "accuracy"
             if shares == RARE:
                 name, scoring = f"rare {name} (AUC)", "roc_auc"
-            problems.append(_divided(name, scoring, X, y, n_searched))
-        return problems
+            yield _divided(name, scoring, X, y, n_searched)
 
 
+# Choose the race's constants on other seeds, never on these.
 SETTINGS = {
-    "large": Setting(
-        "mixed, large", SEARCHES["mixed"], None, 10_500, ((rules, EVEN, 0), (network, RARE, 1))
-    ),
+    "large": Setting("mixed", SEARCHES["mixed"], None, 10_500, "magic", ((rules, EVEN, 101),)),
     "medium": Setting(
-        "mixed, medium", SEARCHES["mixed"], None, 3750, ((network, EVEN, 2), (clusters, RARE, 3))
+        "mixed", SEARCHES["mixed"], None, 3750, "satimage", ((rules, EVEN, 105), (rules, RARE, 108))
     ),
     "booster": Setting(
-        "booster", (BOOSTER, BOOSTER_SPACE), N_ITER, 6000, ((clusters, EVEN, 4), (rules, RARE, 5))
-    ),
-}
-# For --fresh. Choose the rule's constants on other seeds, never on these.
-FRESH = {
-    "large": (
-        (rules, EVEN, 101),
-        (network, EVEN, 102),
-        (clusters, EVEN, 103),
-        (clusters, RARE, 104),
-    ),
-    "medium": ((rules, EVEN, 105), (network, EVEN, 106), (clusters, EVEN, 107), (rules, RARE, 108)),
-    "booster": (
-        (rules, EVEN, 109),
-        (network, EVEN, 110),
-        (clusters, EVEN, 111),
-        (network, RARE, 112),
+        "LightGBM",
+        (BOOSTER, BOOSTER_SPACE),
+        N_ITER,
+        6000,
+        "magic",
+        ((rules, EVEN, 109), (network, RARE, 112)),
     ),
 }
 
@@ -123,21 +115,21 @@ def _divided(name: str, scoring: str, X: np.ndarray, y: np.ndarray, n_searched: 
     return Problem(name, scoring, X[searched], y[searched], X[untouched], y[untouched])
 
 
-def fit_ours(setting: Setting, problem: Problem, tool: str, n_jobs: int) -> Any:
+def fit_ours(setting: Setting, problem: Problem) -> Any:
     selector = ValidationSelectorClassifier(
         *setting.search,
         n_iter=setting.n_iter,
-        race=tool == "raced",
+        race=True,
         scoring=problem.scoring,
         cv=SPLIT,
-        n_jobs=n_jobs,
+        n_jobs=N_JOBS,
         random_state=0,
     )
     return selector.fit(problem.X, problem.y).best_estimator_
 
 
-def fit_peer(setting: Setting, problem: Problem, tool: str, n_jobs: int) -> Any:
-    shared = {"scoring": problem.scoring, "cv": SPLIT, "n_jobs": n_jobs, "refit": False}
+def fit_peer(setting: Setting, problem: Problem, tool: str) -> Any:
+    shared = {"scoring": problem.scoring, "cv": SPLIT, "n_jobs": N_JOBS, "refit": False}
     if setting.n_iter is None and tool == "full":
         search = GridSearchCV(*setting.search, **shared)
     elif setting.n_iter is None:
@@ -160,93 +152,39 @@ def fit_peer(setting: Setting, problem: Problem, tool: str, n_jobs: int) -> Any:
     return winner.fit(problem.X[train], problem.y[train])
 
 
-TOOLS = {"full": fit_peer, "halving": fit_peer, "unraced": fit_ours, "raced": fit_ours}
-RIVALS = ("full", "halving", "unraced")
-
-
-@dataclass(frozen=True)
-class Result:
-    seconds: dict[str, float]
-    error: dict[str, float]
-
-    def speed_up(self, rival: str) -> float:
-        return self.seconds[rival] / self.seconds["raced"]
-
-    def extra_error(self, tool: str) -> float:
-        return self.error[tool] - self.error["full"]
-
-
-def compare(setting: Setting, problem: Problem, n_jobs: int) -> Result:
-    result = Result({}, {})
-    for tool, fit in TOOLS.items():
-        start = time.perf_counter()
-        winner = fit(setting, problem, tool, n_jobs)
-        result.seconds[tool] = time.perf_counter() - start
-        result.error[tool] = problem.error(winner)
-    cells = [f"{result.seconds['raced']:.1f} s"]
-    for rival in RIVALS:
-        cells.append(f"{result.seconds[rival]:.1f} s, {result.speed_up(rival):.1f}x")
-    for tool in ("full", "raced", "halving"):
-        cells.append(f"{result.error[tool]:.2f}")
-    print_row(setting.title, problem.name, f"{len(problem.y) * 3 // 4:,}", n_jobs, *cells)
-    return result
-
-
-def summarise(title: str, n_jobs: object, results: list[Result]) -> None:
-    cells = []
-    for rival in RIVALS:
-        mean = statistics.geometric_mean(result.speed_up(rival) for result in results)
-        cells.append(f"{mean:.1f}x")
-    cells.append(f"{min(result.speed_up('unraced') for result in results):.1f}x")
-    for tool in ("raced", "halving"):
-        cells.append(f"{statistics.mean(result.extra_error(tool) for result in results):+.2f}")
-    print_row(title, n_jobs, *cells)
-
-
-def _import_everything() -> None:
-    import benchmarks.racing  # noqa: F401
-
-
-def parser_of_files(description: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=description)
-    for name, setting in SETTINGS.items():
-        rows = f"{setting.training_rows:,} training rows"
-        described = f"files with a header and the class last, cut to at most {rows}"
-        parser.add_argument(f"--{name}", nargs="+", default=[], metavar="CSV", help=described)
-    return parser
+def compare(setting: Setting, problem: Problem) -> tuple[dict[str, float], dict[str, float]]:
+    """Each tool's seconds, and the error of its winner."""
+    runs = {"raced": partial(fit_ours, setting, problem)}
+    runs |= {tool: partial(fit_peer, setting, problem, tool) for tool in ("full", "halving")}
+    with cores(N_JOBS):
+        seconds, winners = median_seconds(runs)
+    errors = {tool: problem.error(winner) for tool, winner in winners.items()}
+    cells = (f"{seconds[tool]:.1f} s, error {errors[tool]:.2f}" for tool in runs)
+    print_row(setting.title, problem.name, f"{len(problem.y) * 3 // 4:,}", *cells)
+    return seconds, errors
 
 
 def main() -> None:
-    parser = parser_of_files(__doc__)
+    parser = parser_for(__doc__)
     parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=list(SETTINGS))
-    parser.add_argument("--n-jobs", nargs="+", type=int, default=[1, 2])
-    parser.add_argument("--fresh", action="store_true", help="use twelve other generated problems")
     options = parser.parse_args()
-    warnings.simplefilter("ignore")
+    hide_warnings()
+    print_header("Search", "Data", "Training rows", "Raced", "Full search", "Halving")
+    results = {}
+    for setting in map(SETTINGS.get, options.settings):
+        problems = setting.problems(options.folder, options.rows)
+        title = f"{setting.title}, {setting.training_rows:,} rows"
+        results[title] = [compare(setting, problem) for problem in problems]
+    results["all"] = [result for own in results.values() for result in own]
 
-    times = ("Raced", "Grid or random search", "Halving", "Unraced")
-    errors = ("Error: grid or random search", "Error: raced", "Error: halving")
-    print_header("Search", "Data", "Training rows", "n_jobs", *times, *errors)
-    results: dict[tuple[str, int], list[Result]] = {}
-    for name in options.settings:
-        setting = SETTINGS[name]
-        if options.fresh:
-            setting = replace(setting, generated=FRESH[name])
-        for problem in setting.problems(getattr(options, name)):
-            for n_jobs in options.n_jobs:
-                # Workers start outside the timings.
-                Parallel(n_jobs)(delayed(_import_everything)() for _ in range(4 * n_jobs))
-                with threadpool_limits(n_jobs):
-                    result = compare(setting, problem, n_jobs)
-                results.setdefault((setting.title, n_jobs), []).append(result)
-
-    speed_ups = ("Over grid or random search", "Over halving", "Over unraced", "Least over unraced")
-    print_header("Search", "n_jobs", *speed_ups, "Extra error: raced", "Extra error: halving")
-    everything = []
-    for (title, n_jobs), own in results.items():
-        summarise(title, n_jobs, own)
-        everything += own
-    summarise("all", "all", everything)
+    print_header("Search", "Over full", "Over halving", "Extra error", "Halving's")
+    for title, own in results.items():
+        cells = []
+        for rival in "full", "halving":
+            cells.append(speed_ups([seconds[rival] / seconds["raced"] for seconds, _ in own]))
+        for tool in "raced", "halving":
+            cells.append(mean_and_error([errors[tool] - errors["full"] for _, errors in own]))
+        print_row(title, *cells)
 
 
 if __name__ == "__main__":

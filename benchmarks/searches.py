@@ -1,20 +1,27 @@
 """The searches that are timed, each as a Pipeline and a grid that every tool accepts."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from lightgbm import LGBMClassifier
 from sklearn.cluster import KMeans
+from sklearn.datasets import make_classification
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
+from threadpoolctl import threadpool_limits
 from xgboost import XGBClassifier
+
+from marginselect import ValidationSelectorClassifier
 
 Search = tuple[Any, Any]
 
@@ -33,17 +40,21 @@ def scaled(*families: dict[str, Any], extra: tuple[Any, ...] = ()) -> Search:
     return Pipeline([("scale", StandardScaler()), *extra, ("model", LOGISTIC)]), list(families)
 
 
-def embedded(n_init: int) -> Search:
-    return scaled(
-        family(RidgeClassifier(), alpha=np.logspace(-3, 3, 15)),
-        family(GaussianNB(), var_smoothing=np.logspace(-9, -1, 5)),
-        extra=(("embed", KMeans(60, n_init=n_init, random_state=0)),),
-    )
+@contextmanager
+def cores(n_jobs: int) -> Iterator[None]:
+    """Limits native threads, after both kinds of worker have started and imported every model."""
+    models = TREE, SVC(), XGBClassifier(n_estimators=2), LGBMClassifier(verbose=-1, n_jobs=1)
+    grid = {"model": [*models], "model__random_state": range(n_jobs)}
+    X, y = make_classification(40, 4, random_state=0)
+    with threadpool_limits(n_jobs):
+        for tool in GridSearchCV, ValidationSelectorClassifier:
+            tool(Pipeline([("model", LOGISTIC)]), grid, cv=2, n_jobs=n_jobs).fit(X, y)
+        yield
 
 
 SEARCHES: dict[str, Search] = {
     "mixed": scaled(
-        family(LOGISTIC, C=np.logspace(-3, 2, 8)),
+        family(LOGISTIC, alpha=np.logspace(3, -2, 8)),
         family(SVC(), C=[0.1, 1, 10, 100], gamma=[0.01, 0.03, 0.1, 0.3]),
         family(
             KNeighborsClassifier(),
@@ -61,8 +72,11 @@ SEARCHES: dict[str, Search] = {
     "neighbours": scaled(family(KNeighborsClassifier(), n_neighbors=range(1, 40, 2))),
     "pruning": (TREE, {"ccp_alpha": np.geomspace(1e-5, 1e-2, 20).tolist()}),
     "svc": scaled(family(SVC(), C=np.logspace(-1, 2, 10))),
-    "preprocessing-light": embedded(n_init=10),
-    "preprocessing-heavy": embedded(n_init=30),
+    "preprocessing": scaled(
+        family(RidgeClassifier(), alpha=np.logspace(-3, 3, 15)),
+        family(GaussianNB(), var_smoothing=np.logspace(-9, -1, 5)),
+        extra=(("embed", KMeans(60, n_init=10, random_state=0)),),
+    ),
     "unshared": (
         Pipeline([("model", LOGISTIC)]),
         [
@@ -78,5 +92,5 @@ SEARCHES: dict[str, Search] = {
 CHEAP: dict[str, Search] = {
     "cheap-trees": (TREE, {"max_depth": range(1, 11), "min_samples_leaf": range(1, 21)}),
     "cheap-bayes": (GaussianNB(), {"var_smoothing": np.logspace(-9, 0, 200)}),
-    "cheap-logistic": (LOGISTIC, {"C": np.logspace(-3, 1, 200)}),
+    "cheap-logistic": (LOGISTIC, {"alpha": np.logspace(3, -1, 200)}),
 }

@@ -1,28 +1,36 @@
-"""Time the selector beside its peers: `python -m benchmarks.speed [CSV ...]`.
+"""Time the selector beside its peers on one split: `python -m benchmarks.speed DATA`.
 
 Every tool gets the same split and cores, and ends with the winner fitted on the training rows.
 """
 
-import argparse
 import tempfile
-import warnings
+from collections import defaultdict
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
 from sklearn.base import clone
 from sklearn.datasets import load_iris
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.model_selection import GridSearchCV, HalvingGridSearchCV, ShuffleSplit
-from threadpoolctl import threadpool_limits
+from sklearn.utils import shuffle
 
 from marginselect import ValidationSelectorClassifier
 
-from .common import DataSet, load_sets, median_seconds, print_header, print_row
-from .searches import CHEAP, SEARCHES, Search
+from .common import (
+    hide_warnings,
+    load_set,
+    median_seconds,
+    parser_for,
+    print_header,
+    print_row,
+    speed_ups,
+)
+from .searches import CHEAP, SEARCHES, cores
 
 SPLIT = ShuffleSplit(1, test_size=0.25, random_state=0)
+SETS = "spambase", "phoneme"  # the two smallest whose features are numbers
 
 
 def ours(model: Any, grid: Any, X: Any, y: Any, n_jobs: int) -> Any:
@@ -45,59 +53,61 @@ def cached(model: Any, *arguments: Any) -> Any:
         return peer(GridSearchCV, clone(model).set_params(memory=folder), *arguments)
 
 
-def dask_ml(*arguments: Any) -> Any:
-    from dask_ml.model_selection import GridSearchCV as DaskSearch
-
-    return peer(partial(DaskSearch, iid=False), *arguments)
-
-
 PEERS = {
     "GridSearchCV": partial(peer, GridSearchCV),
-    "memory": cached,
-    "dask-ml": dask_ml,
+    "memory=": cached,
     "halving": partial(peer, partial(HalvingGridSearchCV, random_state=0)),
+}
+# kind: (searches, peers)
+KINDS = {
+    "mixed": (["mixed"], ["GridSearchCV", "halving"]),
+    "ladders": (
+        ["forest", "boosting", "xgboost", "lightgbm", "neighbours", "pruning", "svc"],
+        ["GridSearchCV"],
+    ),
+    "preprocessing": (["preprocessing"], ["GridSearchCV", "memory="]),
+    "unshared": (["unshared", *CHEAP], ["GridSearchCV"]),
 }
 
 
-def compare(name: str, search: Search, data: DataSet, n_jobs: int, options: Any) -> None:
-    has_prefix = len(getattr(search[0], "steps", ())) > 1
-    tools = {"ours": ours} | {
-        peer: PEERS[peer] for peer in options.peers if peer != "memory" or has_prefix
-    }
-    runs = {tool: partial(run, *search, *data[1:], n_jobs) for tool, run in tools.items()}
-    seconds, scores = median_seconds(runs, options.repeats)
-    exact = tools.keys() - {"ours", "halving"}
-    unequal = [t for t in exact if not np.allclose(scores[t], scores["ours"], rtol=0, atol=1e-12)]
-    cells = [
-        f"{seconds[peer]:.2f} s, {seconds[peer] / seconds['ours']:.1f}x" if peer in seconds else ""
-        for peer in options.peers
-    ]
-    verdict = f"NOT for {', '.join(unequal)}" if unequal else "yes"
-    print_row(name, data[0], n_jobs, f"{seconds['ours']:.2f} s", *cells, verdict)
+def compare(kind: str, sets: dict[str, Any]) -> None:
+    names, peers = KINDS[kind]
+    tools = {"ours": ours} | {name: PEERS[name] for name in peers}
+    ratios = defaultdict(list)
+    print_header("Search", "Data", "n_jobs", "marginselect", *peers, "Scores equal")
+    for n_jobs in 1, 2:
+        with cores(n_jobs):
+            for name, data in product(names, sets):
+                if (name in CHEAP) != (data == "iris"):
+                    continue
+                arguments = *(SEARCHES | CHEAP)[name], *sets[data], n_jobs
+                runs = {tool: partial(run, *arguments) for tool, run in tools.items()}
+                seconds, scores = median_seconds(runs)
+                exact = [scores[tool] for tool in peers if tool != "halving"]
+                is_equal = np.allclose(exact, scores["ours"], rtol=0, atol=1e-12)
+                times = (f"{own:.2f} s" for own in seconds.values())
+                print_row(name, data, n_jobs, *times, "yes" if is_equal else "NO")
+                for tool in peers:
+                    ratios[tool, n_jobs].append(seconds[tool] / seconds["ours"])
 
-
-def _import_everything() -> None:
-    import benchmarks.speed  # noqa: F401
+    print_header("Search", "Beside", "Speed-up", "Least")
+    for tool in peers:
+        own = ratios[tool, 1], ratios[tool, 2]
+        print_row(kind, tool, speed_ups(*own), speed_ups(*own, summary=min))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("csv", nargs="*", help="files with a header and the class last")
-    parser.add_argument("--searches", nargs="+", choices=[*SEARCHES, *CHEAP])
-    parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
-    parser.add_argument("--n-jobs", nargs="+", type=int, default=[1, 2])
-    parser.add_argument("--repeats", type=int, default=3)
+    parser = parser_for(__doc__)
+    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=list(KINDS))
     options = parser.parse_args()
-    warnings.simplefilter("ignore")
-    sets, iris = load_sets(options.csv), ("iris", *load_iris(return_X_y=True))
-    print_header("Search", "Data", "n_jobs", "marginselect", *options.peers, "Scores equal")
-    for n_jobs in options.n_jobs:
-        # Workers start once, outside the timings.
-        Parallel(n_jobs)(delayed(_import_everything)() for _ in range(4 * n_jobs))
-        with threadpool_limits(n_jobs):
-            for name in options.searches or [*SEARCHES, *CHEAP]:
-                for data in [iris] if name in CHEAP else sets:
-                    compare(name, (SEARCHES | CHEAP)[name], data, n_jobs, options)
+    hide_warnings()
+    sets = {"iris": load_iris(return_X_y=True)}
+    for name in SETS:
+        X, y = load_set(options.folder, name)
+        is_cut = options.rows < len(y)
+        sets[name] = shuffle(X, y, n_samples=options.rows, random_state=0) if is_cut else (X, y)
+    for kind in options.kinds:
+        compare(kind, sets)
 
 
 if __name__ == "__main__":

@@ -1,15 +1,13 @@
-"""Quality beside Optuna and FLAML in equal time: `python -m benchmarks.tuners [CSV ...]`.
+"""Quality beside Optuna and FLAML in equal time: `python -m benchmarks.tuners DATA`.
 
 A raced random search over LightGBM runs first. Each other tuner then gets the time that it took,
 the same space, the same split and one core. A trial that is under way when the time ends may
 finish, and their winner's last fit is free. Winners are scored on rows that no tool has seen.
 """
 
-import argparse
 import logging
 import statistics
 import time
-import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -22,7 +20,7 @@ from threadpoolctl import threadpool_limits
 
 from marginselect import ValidationSelectorClassifier
 
-from .common import print_header, print_row
+from .common import hide_warnings, mean_and_error, parser_for, print_header, print_row
 from .racing import BOOSTER, BOOSTER_SPACE, N_ITER, SETTINGS, SPLIT, Problem
 
 Params = dict[str, Any]
@@ -99,18 +97,21 @@ def compare(problem: Problem, seed: int) -> tuple[float, ...]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("csv", nargs="*", help="files with a header and the class last")
-    parser.add_argument("--seeds", type=int, default=3, help="runs to average over")
+    parser = parser_for(__doc__)
+    parser.add_argument("--seeds", type=int, default=2, help="runs on each problem")
     options = parser.parse_args()
-    warnings.simplefilter("ignore")
+    hide_warnings()
     logging.disable(logging.WARNING)
     print_header("Data", "Seconds", "Error: marginselect", "Error: Optuna", "Error: FLAML")
+    means = []
     with threadpool_limits(1):
-        for problem in SETTINGS["booster"].problems(options.csv):
+        for problem in SETTINGS["booster"].problems(options.folder, options.rows):
             runs = [compare(problem, seed) for seed in range(options.seeds)]
-            means = map(statistics.mean, zip(*runs, strict=True))
-            print_row(problem.name, *(f"{mean:.2f}" for mean in means))
+            means.append(list(map(statistics.mean, zip(*runs, strict=True))))
+            print_row(problem.name, *(f"{mean:.2f}" for mean in means[-1]))
+    print_header("Tuner", "Its error minus ours")
+    for column, tuner in (2, "Optuna"), (3, "FLAML"):
+        print_row(tuner, mean_and_error([own[column] - own[1] for own in means]))
 
 
 if __name__ == "__main__":
