@@ -5,10 +5,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._metrics import Evidence, Holdout, Metric, Observation, Observations
-from ..bounds.arguments import Floats, Positions
+from ..bounds.arguments import Floats, Mask, Positions
 from ..bounds.stepwise import least_levels
 from .certificate import Certificate
 from .weakening import without_comparison
@@ -138,7 +137,7 @@ def p_values(
     evidence = metric.evidence(compared, holdout.capped())
     largest_loss = (metric.perfect_score - target) / metric.unit
 
-    def passes(candidates: Positions, alpha: float) -> NDArray[np.bool_]:
+    def passes(candidates: Positions, alpha: float) -> Mask:
         passed = np.isin(candidates, positions)
         own = np.searchsorted(positions, candidates[passed])
         passed[passed] = ~evidence.risks(own, alpha).exceed(largest_loss)

@@ -15,7 +15,7 @@ _ROOM_FOR_PARAMETERS = 320  # characters; any parameter that varies may be the o
 def harmless(text: str) -> str:
     """`text` on one line, with whatever could steer a terminal or break an SVG spelled out."""
     one_line = " ".join(text.split())
-    return _UNSAFE.sub(_spelled_out, one_line)
+    return _UNSAFE.sub(lambda unsafe: unsafe[0].encode("unicode_escape").decode(), one_line)
 
 
 def shorten(text: str, width: int = 80) -> str:
@@ -79,7 +79,3 @@ def _without(shared: dict[str, set[str]], name: str) -> str:
     if name.endswith(")") and kept[-1] == _GAP:
         return f"{brief})"
     return brief
-
-
-def _spelled_out(character: re.Match[str]) -> str:
-    return character[0].encode("unicode_escape").decode()

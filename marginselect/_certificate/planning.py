@@ -25,19 +25,13 @@ def required_validation_size(certificate: Certificate, oracle_bound: float) -> i
     if not np.isfinite([certificate.oracle_bound, *(certificate.tie_widths or ())]).all():
         raise ValueError("These rows are too few to estimate how many more it would take.")
     if certificate.tie_widths is None:
-        needed = _from_disagreements(certificate, target)
+        sizes, disagreements = np.array(certificate.disagreements).T
+        n_limits = certificate.n_settings * certificate.n_subgroups * (certificate.n_counted - 1)
+        alpha = certificate.delta / (n_limits * len(sizes))
+        needed = rows_for_tie(target, sizes / sizes.sum(), disagreements, alpha)
     else:
         needed = math.ceil(certificate.n_validation * _growth(*certificate.tie_widths, target))
     return max(needed, certificate.n_validation + 1)
-
-
-def _from_disagreements(certificate: Certificate, target: float) -> int:
-    sizes, disagreements = np.array(certificate.disagreements).T
-    n_rivals = certificate.n_counted - 1
-    alpha = certificate.delta / (
-        certificate.n_settings * certificate.n_subgroups * n_rivals * len(sizes)
-    )
-    return rows_for_tie(target, sizes / sizes.sum(), disagreements, alpha)
 
 
 def _growth(tied: float, identical: float, target: float) -> float:

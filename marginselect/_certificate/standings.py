@@ -18,11 +18,6 @@ class Verdict(StrEnum):
     DROPPED = "dropped in the race"
 
 
-def compares(certificate: Certificate) -> bool:
-    """Whether the certificate says anything about who is best under the scorer that picked."""
-    return certificate.compares and not certificate.withheld
-
-
 def shown_losses(certificate: Certificate) -> tuple[float, ...]:
     """Each candidate's loss, or without all the labels its loss minus the pick's."""
     return certificate.loss_differences or certificate.errors
@@ -72,7 +67,7 @@ def standings(certificate: Certificate) -> dict[int, Verdict]:
             continue
         elif math.isnan(losses[index]):
             found[index] = absent.get(index, Verdict.FAILED)
-        elif not compares(certificate):
+        elif certificate.withheld or not certificate.compares:
             found[index] = Verdict.UNJUDGED
         elif original == certificate.better_rival:
             found[index] = Verdict.BETTER

@@ -3,17 +3,12 @@
 import warnings
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._certificate.units import count
-from .._labels import (
-    Labels,
-    has_missing,
-    misnamed_answers,
-)
+from .._labels import Labels, has_missing, misnamed_answers
 from .._metrics import Holdout, Metric, Observations
 from .._metrics.holdout import class_codes
-from ..bounds.arguments import Mask
+from ..bounds.arguments import Mask, Positions
 from .tables import OUR_FILES, Block, each_model, naming
 
 _CELLS_SCREENED = 500_000
@@ -29,7 +24,10 @@ def observe_answers(
     for titles, answers, *_ in blocks:
         if answers.ndim != 2:
             raise ValueError(f"{titles[0]} is a table, but this metric needs one label a row.")
-        wrong = _mistakes(answers, y)
+        try:
+            wrong = answers != y[:, None]
+        except TypeError:  # pandas.NA has no truth value; the check of the answers will name it
+            wrong = np.ones(answers.shape, dtype=bool)
         for column in _straying_columns(answers, wrong, classes, screened):
             _check_answers(answers[:, column], titles[column], holdout, declared)
         if measure.observes_mistakes and len(blocks) == 1:
@@ -62,14 +60,7 @@ def check_agreement(blocks: list[Block], unlabelled: Mask) -> None:
         raise ValueError("y_true has only missing labels, and the models agree on every row.")
 
 
-def _mistakes(answers: Labels, y: Labels) -> NDArray[np.bool_]:
-    try:
-        return answers != y[:, None]
-    except TypeError:  # pandas.NA has no truth value; the check of the answers will name it
-        return np.ones(answers.shape, dtype=bool)
-
-
-def _screened_rows(holdout: Holdout, n_models: int) -> NDArray[np.intp] | slice:
+def _screened_rows(holdout: Holdout, n_models: int) -> Positions | slice:
     """The rows searched for stray answers. In a large table, those that a sample misses are few."""
     n_rows = max(_ROWS_SCREENED, _CELLS_SCREENED // n_models)
     if holdout.n_rows <= n_rows:
@@ -80,7 +71,7 @@ def _screened_rows(holdout: Holdout, n_models: int) -> NDArray[np.intp] | slice:
 
 
 def _straying_columns(
-    answers: Labels, wrong: NDArray[np.bool_], classes: Labels, rows: NDArray[np.intp] | slice
+    answers: Labels, wrong: Mask, classes: Labels, rows: Positions | slice
 ) -> list[int]:
     """The columns with an answer that is no class. A gap is found even outside of `rows`."""
     if answers.dtype == object or has_missing(answers):

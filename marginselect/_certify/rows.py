@@ -78,9 +78,7 @@ def subgroup_rows(by: ArrayLike, n_rows: int) -> dict[Any, Positions]:
         key = (
             value.item() if isinstance(value, np.generic) and value.dtype.kind in "biufU" else value
         )
-        subgroups[key if type(key) in (str, int, float, bool) else str(key)] = (
-            rows  # as JSON can hold
-        )
+        subgroups[key if type(key) in (str, int, float, bool) else str(key)] = rows  # for JSON
     if missing.any():
         subgroups[None] = np.flatnonzero(missing)
     return subgroups

@@ -4,9 +4,7 @@ import warnings
 
 import numpy as np
 
-from .._labels import (
-    Labels,
-)
+from .._labels import Labels
 from .._metrics import Holdout, Metric, Observations
 from .._metrics.outputs import as_numbers
 from .columns import class_columns

@@ -14,10 +14,7 @@ from narwhals.dependencies import is_pandas_like_dataframe, is_pandas_like_serie
 from numpy.typing import ArrayLike
 
 from .._certificate.names import shorten
-from .._labels import (
-    as_array,
-    as_column,
-)
+from .._labels import as_array, as_column
 
 type ByModel = ArrayLike | Mapping[str, ArrayLike | Mapping[str, ArrayLike]]
 

@@ -11,14 +11,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from .._certificate.names import shorten
-from .estimators import (
-    Estimator,
-    Params,
-    fingerprint,
-    is_active,
-    is_estimator,
-    tags_of,
-)
+from .estimators import Estimator, Params, fingerprint, is_active, is_estimator, tags_of
 from .rows import Route
 from .seeding import seed_parts
 from .space import PREPROCESSOR, ParamsByName, SearchSpace, number_repeats

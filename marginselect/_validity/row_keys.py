@@ -7,7 +7,7 @@ in every process and release.
 
 import io
 import pickle
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from datetime import date, time, timedelta
 from decimal import Decimal
 from itertools import chain
@@ -20,6 +20,8 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+
+from ..bounds.arguments import row_blocks
 
 type Keys = NDArray[np.uint64]
 type FeatureTable = nw.DataFrame | np.ndarray | sparse.csc_array
@@ -101,7 +103,7 @@ def _array_rows(array: np.ndarray, rounded: bool) -> Keys:
     width = array[:1].size
     weights = _weights(np.arange(width))
     keys = np.empty(len(array), dtype=np.uint64)
-    for rows in _blocks(len(array), width):
+    for rows in row_blocks(len(array), width, _BLOCK):
         cells = _cells(array[rows].reshape(-1), rounded)
         keys[rows] = cells.reshape(len(keys[rows]), width) @ weights
     return keys + _length_key(width)
@@ -110,7 +112,7 @@ def _array_rows(array: np.ndarray, rounded: bool) -> Keys:
 def _sparse_rows(matrix: sparse.csr_array, rounded: bool) -> Keys:
     n_rows, width = matrix.shape
     keys = np.empty(n_rows, dtype=np.uint64)
-    for rows in _blocks(n_rows, matrix.nnz // max(n_rows, 1)):
+    for rows in row_blocks(n_rows, matrix.nnz // max(n_rows, 1), _BLOCK):
         block = matrix[rows].copy()
         block.sum_duplicates()
         keys[rows] = _sums(_cells(block.data, rounded) * _weights(block.indices), block.indptr)
@@ -184,7 +186,7 @@ def _containers(values: Sequence[Any], rounded: bool) -> Keys:
         values = [np.asarray(value).ravel() for value in values]
     lengths = np.fromiter(map(len, values), dtype=np.intp, count=len(values))
     keys = np.empty(len(values), dtype=np.uint64)
-    for rows in _blocks(len(values), int(lengths.mean())):
+    for rows in row_blocks(len(values), int(lengths.mean()), _BLOCK):
         block = values[rows]
         if isinstance(block[0], np.ndarray) and len({array.dtype for array in block}) == 1:
             terms = _cells(np.concatenate(block), rounded)
@@ -219,12 +221,6 @@ def _pickled(value: object) -> bytes:
 
 def _name_of_code(part: object) -> str | None:
     return part.__qualname__ if isinstance(part, type | FunctionType) else None
-
-
-def _blocks(n_rows: int, width: int) -> Iterator[slice]:
-    size = max(1, _BLOCK // max(width, 1))
-    for start in range(0, n_rows, size):
-        yield slice(start, start + size)
 
 
 def _scramble(bits: Keys) -> Keys:

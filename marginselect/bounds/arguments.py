@@ -1,5 +1,6 @@
-"""Range checks, so that a bad argument is an error and never a NaN."""
+"""Array arguments: their types, their blocks, and range checks that keep NaN out."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -40,3 +41,10 @@ def check_delta(delta: Any) -> float:
 def unwrap(result: NDArray[Any]) -> Any:
     """A Python number for scalar arguments, an array otherwise."""
     return result if result.ndim else result.item()
+
+
+def row_blocks(n_rows: int, width: int, cells: int = 2**19) -> Iterator[slice]:
+    """Consecutive runs of rows, each so short that `width` numbers a row take little memory."""
+    step = max(1, cells // max(width, 1))
+    for start in range(0, n_rows, step):
+        yield slice(start, min(start + step, n_rows))

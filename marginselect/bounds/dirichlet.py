@@ -8,14 +8,12 @@ where Phi(s) = prod (1 - s(v - u))^(-n_v). The same integral of Phi(s), times su
 the density at u, so Newton's method gets its slope at no extra cost.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaincinv
 from scipy.stats import beta
 
-from .arguments import Floats, Positions
+from .arguments import Floats, row_blocks
 
 # (lean toward the likely side, step of the trapezoid rule), in the order they are tried
 _PATHS = ((0.35, 0.1), (-0.35, 0.1), (0.35, 0.02), (-0.35, 0.02), (0.0, 0.002))
@@ -48,7 +46,9 @@ def upper_limits(
         share = beta.isf(levels[rows], at_top[rows], below_top[rows].sum(axis=1))
         limits[rows] = tops[rows] - span[rows] + span[rows] * np.nan_to_num(share, nan=1.0)
 
-    for rows in _blocks(np.flatnonzero(~two_valued), counts.shape[1]):
+    others = np.flatnonzero(~two_valued)
+    for block in row_blocks(len(others), counts.shape[1], _CELLS_PER_BLOCK):
+        rows = others[block]
         scaled = np.column_stack([np.zeros(len(rows)), gaps[rows] / span[rows, None]])
         weights = np.column_stack([at_top[rows], below_top[rows]])
         limits[rows] -= span[rows] * _quantile_of_gap(scaled, weights, levels[rows])
@@ -87,15 +87,10 @@ def log_tails(values: Floats, counts: Floats, tops: Floats, near: Floats | None 
         estimate = log_peak + np.log(width / np.sqrt(2 * np.pi))
         tails[mixed] = chernoff
         mixed = mixed[(chernoff >= near[mixed]) & (estimate < near[mixed] + _CLEARLY_ABOVE)]
-    for rows in _blocks(mixed, counts.shape[1]):
+    for block in row_blocks(len(mixed), counts.shape[1], _CELLS_PER_BLOCK):
+        rows = mixed[block]
         tails[rows], _ = _log_tail(offsets[rows], weights[rows])
     return np.fmin(tails, 0.0)  # an integral that failed counts as a probability of 1
-
-
-def _blocks(rows: Positions, n_values: int) -> Iterator[Positions]:
-    size = max(1, _CELLS_PER_BLOCK // n_values)
-    for start in range(0, len(rows), size):
-        yield rows[start : start + size]
 
 
 def _quantile_of_gap(gaps: Floats, counts: Floats, alpha: Floats) -> Floats:

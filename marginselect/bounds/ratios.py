@@ -4,15 +4,13 @@ At the true ratio u, a - u b has mean zero. So the limit is the largest u at whi
 on the mean of a - u b is still at least zero.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri, ndtri_exp
 
 from ._roots import EXACT, first_rejected
 from ._value_counts import count_values, starts_with_distinct
-from .arguments import Floats, Mask, Positions
+from .arguments import Floats, Mask, Positions, row_blocks
 from .dirichlet import log_tails
 from .limits import Limits
 
@@ -94,13 +92,6 @@ def _broadcast(
     return arrays[:-1], arrays[-1]
 
 
-def _blocks(count: int, n_units: int) -> Iterator[slice]:
-    """Slices of the candidates that keep temporary arrays small."""
-    size = max(1, _UNITS_PER_BLOCK // max(n_units, 1))
-    for start in range(0, count, size):
-        yield slice(start, start + size)
-
-
 def _take(counts: Floats | None, rows: Positions | slice) -> Floats | None:
     return None if counts is None else counts[rows]
 
@@ -145,7 +136,7 @@ class _RatioLimits(Limits):
             return self._excess(u, rows[active])
 
         starts = np.empty(len(rows))
-        for block in _blocks(len(rows), self._a.shape[1]):
+        for block in row_blocks(len(rows), self._a.shape[1], _UNITS_PER_BLOCK):
             starts[block] = self._start(rows[block])
         return first_rejected(excess, starts, self._scales[rows])
 
@@ -174,7 +165,7 @@ class _RatioLimits(Limits):
         """How far each u is from being rejected, and a tolerance, both in normal deviates."""
         tops = (self._corner_a[rows] - u[:, None] * self._corner_b).max(axis=1)
         excess, tolerance = np.empty((2, len(rows)))
-        for block in _blocks(len(rows), self._a.shape[1]):
+        for block in row_blocks(len(rows), self._a.shape[1], _UNITS_PER_BLOCK):
             centred = self._a[rows[block]] - u[block, None] * self._b[rows[block]]
             times = _take(self._counts, rows[block])
             values, counts, raised, levels = count_values(centred, times, tops[block], self._alpha)
@@ -199,7 +190,7 @@ class _DifferenceLimits(Limits):
         a_pick, b_pick, a_rival, b_rival = units
         lows, highs = _interval(a_rival, b_rival, counts, corners[2:], _RIVAL_SHARE * delta)
         worst = np.empty(a_pick.shape)
-        for block in _blocks(len(worst), a_pick.shape[1]):
+        for block in row_blocks(len(worst), a_pick.shape[1], _UNITS_PER_BLOCK):
             columns = [column[block] for column in units]
             worst[block] = _worst_numerator(columns, lows[block], highs[block])
         worst_corners = _worst_numerator(corners, lows, highs)
