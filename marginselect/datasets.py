@@ -32,7 +32,7 @@ class TwoGaussians:
 
 @dataclass(frozen=True)
 class MarginDistribution:
-    """X uniform on [-1, 1], and 2 eta(x) - 1 = sign(x) |x|^(1/q) for the noise exponent q."""
+    """X uniform on [-1, 1], and `2 eta(x) - 1 = sign(x) |x|^(1/q)` for the noise exponent q."""
 
     noise_exponent: float
 
@@ -41,14 +41,24 @@ class MarginDistribution:
         return 1 / (2 * (self.noise_exponent + 1))
 
     def eta(self, X: ArrayLike) -> float | Floats:
-        """P(Y = 1 | x), for values of x or for the rows of a generated `X`."""
+        """P(Y = 1 | x), for values of x or for the rows of a generated `X`.
+
+        Returns
+        -------
+        probability : float or ndarray
+        """
         x = in_range("X", X, -1, 1)
         if x.ndim == 2:
             x = x[:, 0]
         return unwrap((1 + np.sign(x) * np.abs(x) ** (1 / self.noise_exponent)) / 2)
 
     def excess_risk(self, threshold: ArrayLike) -> float | Floats:
-        """How far the error of the rule `x > threshold` is above the Bayes risk."""
+        """How far the error of the rule `x > threshold` is above the Bayes risk.
+
+        Returns
+        -------
+        excess : float or ndarray
+        """
         power = 1 + 1 / self.noise_exponent
         return unwrap(np.abs(in_range("threshold", threshold, -1, 1)) ** power / (2 * power))
 
@@ -62,7 +72,12 @@ def make_two_gaussians(
 ) -> tuple[Any, ...]:
     """Two Gaussian classes; each coordinate of each mean is drawn from {-0.2, 0, 0.2}.
 
-    Returns `X` and `y`, and with `return_distribution=True` also the `TwoGaussians` behind them.
+    Returns
+    -------
+    X : ndarray of shape (n_samples, n_features)
+    y : ndarray of shape (n_samples,)
+    distribution : TwoGaussians
+        Only with `return_distribution=True`.
 
     Examples
     --------
@@ -90,7 +105,12 @@ def make_margin_classification(
 ) -> tuple[Any, ...]:
     """One feature, with labels that meet the margin condition at `noise_exponent` and C0 = 1.
 
-    Returns `X` and `y`, and with `return_distribution=True` also their `MarginDistribution`.
+    Returns
+    -------
+    X : ndarray of shape (n_samples, 1)
+    y : ndarray of shape (n_samples,)
+    distribution : MarginDistribution
+        Only with `return_distribution=True`.
 
     Examples
     --------

@@ -216,11 +216,20 @@ class Certificate:
 
         The target is a difference between two scores, in the scorer's units. The estimate assumes
         that the pick ties with its contenders. It is the present size if the target is met.
+
+        Returns
+        -------
+        size : int
         """
         return planning.required_validation_size(self, oracle_bound)
 
     def to_dict(self) -> dict[str, Any]:
-        """The fields as strict JSON values: NaN and infinity become None."""
+        """The fields as strict JSON values: NaN and infinity become None.
+
+        Returns
+        -------
+        record : dict
+        """
         return records.to_record(self)
 
     @classmethod
@@ -228,6 +237,10 @@ class Certificate:
         """The certificate that `to_dict` made this record of, in this version or an earlier one.
 
         A damaged record raises ValueError.
+
+        Returns
+        -------
+        certificate : Certificate
         """
         return records.from_record(record)
 

@@ -30,12 +30,22 @@ class BoundCurveDisplay:
         ax: Axes | None = None,
         **params: Any,
     ) -> Self:
-        """Compute `bound_curve(estimator, X, y, **params)` and draw it."""
+        """Compute `bound_curve(estimator, X, y, **params)` and draw it.
+
+        Returns
+        -------
+        display : BoundCurveDisplay
+        """
         require_pyplot()  # fail before the fits, not after
         return cls(bound_curve(estimator, X, y, **params)).plot(ax=ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
-        """Draw on `ax`, or on a new figure. The scale is linear up to 1 and logarithmic above."""
+        """Draw on `ax`, or on a new figure. The scale is linear up to 1 and logarithmic above.
+
+        Returns
+        -------
+        display : BoundCurveDisplay
+        """
         curve = self.curve
         if ax is None:
             ax = new_axes(height=5.0)

@@ -86,6 +86,10 @@ def bound_curve(
     n_jobs, random_state
         As in scikit-learn.
 
+    Returns
+    -------
+    curve : BoundCurve
+
     Examples
     --------
     >>> from sklearn.linear_model import Perceptron

@@ -49,7 +49,12 @@ class SelectionDisplay:
 
     @classmethod
     def from_estimator(cls, estimator: BaseEstimator, *, ax: Axes | None = None) -> Self:
-        """Draw the certificate of a fitted `ValidationSelectorClassifier`."""
+        """Draw the certificate of a fitted `ValidationSelectorClassifier`.
+
+        Returns
+        -------
+        display : SelectionDisplay
+        """
         check_is_fitted(estimator)
         if not hasattr(estimator, "certificate_"):
             raise TypeError(
@@ -60,13 +65,22 @@ class SelectionDisplay:
 
     @classmethod
     def from_certificate(cls, certificate: Certificate, *, ax: Axes | None = None) -> Self:
-        """Draw a certificate, such as one from `certify`."""
+        """Draw a certificate, such as one from `certify`.
+
+        Returns
+        -------
+        display : SelectionDisplay
+        """
         return cls(certificate).plot(ax=ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
         """Draw on `ax`, or on a new figure. Beyond 30 candidates, ranks replace names.
 
         With several scorers, the space is divided into a panel for each of the first five.
+
+        Returns
+        -------
+        display : SelectionDisplay
         """
         certificate = self.certificate
         drawn: dict[int, Verdict | None] = dict(scored(certificate))

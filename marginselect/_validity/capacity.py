@@ -44,6 +44,10 @@ def vc_dimension(estimator: Estimator, n_features: int, n_classes: int = 2) -> f
     exact types, because a subclass may predict differently. For more than two classes it is the
     dimension of the error sets.
 
+    Returns
+    -------
+    dimension : float
+
     Examples
     --------
     >>> from sklearn.svm import SVC
