@@ -4,7 +4,7 @@ from collections.abc import Collection, Hashable
 
 from ..._inputs.estimators import Estimator, fingerprint, library
 from ..._private import has_callbacks
-from . import boosters, boosting, forests, logistic, neighbours, pruning, svc, thresholds
+from . import boosters, boosting, forests, neighbours, pruning, svc, thresholds
 from .depths import across_depths
 from .rule import Rule, Shortcut, Workload
 
@@ -20,7 +20,6 @@ RULES = (
     boosters.LIGHTGBM,
     neighbours.NEIGHBOURS,
     across_depths(pruning.PRUNING),
-    logistic.PENALTIES,
     svc.RBF_KERNEL,
     thresholds.THRESHOLDS,
 )

@@ -28,7 +28,6 @@ from marginselect._plan.rules import Workload, rule_for
 from tests.support import LGBMClassifier, XGBClassifier, available
 
 METHODS = "predict", "predict_proba", "decision_function"
-PENALTY = "alpha" if hasattr(LogisticRegression(), "alpha") else "C"  # scikit-learn 1.9 has only C
 SIZES = {"n_estimators": [4, 1, 9]}
 VOTES = {"n_neighbors": [1, 2, 5, 12], "weights": ["uniform", "distance"]}
 STOPS = {"n_iter_no_change": 1, "tol": 0.02, "random_state": 0}

@@ -11,7 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from marginselect._plan.rules import RULES, logistic, rule_for
+from marginselect._plan.rules import RULES, rule_for
 from tests.support import LGBMClassifier, XGBClassifier, available
 
 from .cases import (
@@ -26,7 +26,7 @@ from .cases import (
 
 def test_every_rule_has_a_case_and_a_name_of_its_own():
     found = {rule_for(candidates(*case)[0], ())[0] for case in CASES.values()}
-    assert found == set(RULES) - {logistic.PENALTIES}  # which has a file of its own
+    assert found == set(RULES)
     assert len({rule.name for rule in RULES}) == len(RULES)
 
 
