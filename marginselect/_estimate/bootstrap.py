@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from .._scores import VectorScorer
-from .._scores.scorer import Codes, Table
+from ..bounds.arguments import Floats, Integers
 
 _DRAWS = 1000
 _BLOCKS = 128  # resampling blocks, not rows, makes the draws' cost independent of the rows
@@ -30,23 +30,27 @@ class OutOfFold:
     """
 
     scorer: VectorScorer
-    codes: Codes
-    units: Codes
-    weights: Table
+    codes: Integers
+    units: Integers
+    weights: Floats
     outputs: Mapping[int, Sequence[np.ndarray]]
     pick: int
     refit: np.ndarray
     is_weighted: bool = False
 
     def score(self, outputs: np.ndarray) -> float:
-        once = np.ones((1, 1))
-        return float(self.scorer.scores(self.codes, outputs, self.weights, 0 * self.units, once)[0])
+        return self.scorer.value(self.codes, outputs, self.weights)
 
     @cached_property
     def n_units(self) -> float:
         """How many units of equal weight would say as much."""
         masses = np.bincount(self.units, self.weights)
         return float(masses.sum() ** 2 / (masses @ masses))
+
+    @cached_property
+    def units_a_fold(self) -> list[int]:
+        ends = np.cumsum([len(part) for part in self.outputs[self.pick]])
+        return [int(np.count_nonzero(np.bincount(own))) for own in np.split(self.units, ends[:-1])]
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,7 @@ def bootstrap(
 ) -> list[Figures]:
     """The figures for each scorer. The first picked, helped by the rest if `others_steer`."""
     rng = np.random.default_rng(seed)
-    units = np.unique(samples[0].units, return_inverse=True)[1]
+    units = (np.cumsum(np.bincount(samples[0].units) > 0) - 1)[samples[0].units]
     n_blocks = min(_BLOCKS, units.max() + 1)
     blocks = (rng.permutation(units.max() + 1) % n_blocks)[units]
     drawn = rng.integers(n_blocks, size=(_DRAWS, n_blocks)) + n_blocks * np.arange(_DRAWS)[:, None]
@@ -92,7 +96,7 @@ def bootstrap(
             if others_steer:
                 optimism = max(optimism, draws.optimism(draws.winners()))
             score, lows = own - optimism, [pessimistic - optimism]
-        if follows_threshold(draws.sample.scorer):
+        if draws.sample.scorer.follows_threshold:
             drift = draws.instability(pessimistic) * deviates
             lows, optimistic = [low + drift for low in lows], optimistic + drift
         # A refit that does worse on its own rows than its folds did on new ones was unlucky.
@@ -111,17 +115,10 @@ def bootstrap(
     return found
 
 
-def follows_threshold(scorer: VectorScorer) -> bool:
-    """Whether a model can gain much by predicting one class more often, at no gain in skill."""
-    if scorer.kind in ("recall", "F1", "F-beta", "Jaccard index"):
-        return scorer.options["average"] == "binary" or scorer.options["labels"] is not None
-    return scorer.kind == "loss"
-
-
 class _Draws:
     """One scorer's values on the resamples. Two further blocks hold a worst and a best row."""
 
-    def __init__(self, sample: OutOfFold, blocks: Codes, counts: Table) -> None:
+    def __init__(self, sample: OutOfFold, blocks: Integers, counts: Floats) -> None:
         self.sample, self.counts = sample, counts
         self._pooled: dict[int, float] = {}
         self._blocks = np.append(blocks, counts.shape[1] + np.arange(2))
@@ -129,7 +126,7 @@ class _Draws:
         self._weights = np.append(sample.weights, [self._unit_weight] * 2)
         self._extremes = self._worst_and_best()
         self._inflation = 0.0
-        if sample.scorer.kind == "average precision":  # it is higher on fewer rows
+        if sample.scorer.is_higher_on_few_rows:  # which would hide the luck of the choice
             (plain,) = self.left_out(np.full(_DRAWS, sample.pick), _PLAIN)
             self._inflation = max(_mean(plain) - self.pooled(sample.pick), 0)
 
@@ -138,7 +135,7 @@ class _Draws:
             self._pooled[candidate] = self.sample.score(self._outputs(candidate))
         return self._pooled[candidate]
 
-    def winners(self) -> Codes:
+    def winners(self) -> Integers:
         """The best candidate on each resample. Of equal ones, such as thresholds, the pick wins."""
         distinct: dict[int, int] = {}
         for candidate in self.sample.pick, *self.sample.outputs:
@@ -147,7 +144,7 @@ class _Draws:
         scores = [self._scores(rival, counts, _LEVELS_TO_CHOOSE) for rival in rivals]
         return rivals[np.nan_to_num(scores, nan=-np.inf).round(12).argmax(axis=0)]
 
-    def left_out(self, candidates: Codes, *extras: tuple[int, int]) -> Table:
+    def left_out(self, candidates: Integers, *extras: tuple[int, int]) -> Floats:
         """Each draw's candidate on the rows that it left out, with each choice of extra rows."""
         scores = np.empty((len(extras), _DRAWS))
         for candidate in np.unique(candidates):
@@ -157,7 +154,7 @@ class _Draws:
             scores[:, draws] = own.reshape(len(extras), -1)
         return scores - self._inflation
 
-    def optimism(self, winners: Codes) -> float:
+    def optimism(self, winners: Integers) -> float:
         """How much choosing `winners` flatters this score.
 
         A resample doubles the variance that the choice acts on, so that only 1/√2 of the luck of a
@@ -168,7 +165,7 @@ class _Draws:
         (plain,) = self.left_out(winners, _PLAIN)
         return max(np.sqrt(2) * _mean(np.array(list(map(self.pooled, winners))) - plain), 0)
 
-    def instability(self, left_out: Table) -> float:
+    def instability(self, left_out: Floats) -> float:
         """How far a refit strays from the folds' mean, by their spread beyond sampling noise."""
         sample, parts = self.sample, self.sample.outputs[self.sample.pick]
         folds = np.arange(len(parts)).repeat([len(part) for part in parts])
@@ -177,14 +174,14 @@ class _Draws:
         scores, left_out = scores[~np.isnan(scores)], left_out[~np.isnan(left_out)]
         if min(len(scores), len(left_out)) < 2:
             return np.inf
-        share = len(np.unique(sample.units[folds == 0])) / len(np.unique(sample.units))
+        share = sample.units_a_fold[0] / np.count_nonzero(np.bincount(sample.units))
         of_rows = left_out.var() / (np.e - 1) / share  # a draw leaves out 1/e of the rows
         return float(np.sqrt(max(scores.var(ddof=1) - of_rows, 0) * (1 + share)))
 
     def _outputs(self, candidate: int) -> np.ndarray:
         return np.concatenate(self.sample.outputs[candidate])
 
-    def _worst_and_best(self) -> Codes:
+    def _worst_and_best(self) -> Integers:
         """Which of the scorer's extreme rows hurt and help the pick most."""
         sample, outputs = self.sample, self._outputs(self.sample.pick)
         codes, extremes = sample.scorer.extreme_rows(outputs)
@@ -197,7 +194,7 @@ class _Draws:
         ).round(12)
         return np.array([scores.argmin(), scores.argmax()])
 
-    def _scores(self, candidate: int, counts: Table, resolution: int) -> Table:
+    def _scores(self, candidate: int, counts: Floats, resolution: int) -> Floats:
         outputs = self._outputs(candidate)
         codes, extremes = self.sample.scorer.extreme_rows(outputs)
         codes = np.append(self.sample.codes, codes[self._extremes])
@@ -207,19 +204,19 @@ class _Draws:
         return scores[1:] + (self.pooled(candidate) - scores[0])  # undoes the resolution's bias
 
 
-def _padded(counts: np.ndarray, extras: Sequence[tuple[int, int]]) -> Table:
+def _padded(counts: np.ndarray, extras: Sequence[tuple[int, int]]) -> Floats:
     """A row for the whole sample, and then `counts` with each choice of extra rows."""
     whole = np.append(np.ones(counts.shape[1]), _PLAIN)
     parts = [np.hstack([counts, np.tile(extra, (len(counts), 1))]) for extra in extras]
     return np.vstack([whole, *parts])
 
 
-def _mean(values: Table) -> float:
+def _mean(values: Floats) -> float:
     defined = values[~np.isnan(values)]
     return float(defined.mean()) if defined.size else np.nan
 
 
-def _quantile(values: Table, tail: float) -> float:
+def _quantile(values: Floats, tail: float) -> float:
     """A draw on which the metric is undefined counts as the worst."""
     ranked = np.sort(np.where(np.isnan(values), -np.inf, values))
     end = float(ranked[int(max(tail, _RAREST_TAIL) * (len(ranked) + 1)) - 1])

@@ -19,12 +19,6 @@ from .bootstrap import OutOfFold
 from .estimate import Estimate
 from .method import assess, completed
 
-_UNSERVED = (
-    "the scorer {} is not one that can be resampled. Use one of scikit-learn's classification "
-    "metrics, by name or through make_scorer, or make_loss_scorer."
-)
-_UNREAD = "the model's outputs could not be scored by {}, on a fold or after the refit."
-
 
 def estimate(
     problem: Problem,
@@ -113,9 +107,12 @@ def out_of_fold(
                 outputs[index] = parts
         given = rows.arguments(scorer.route).get("sample_weight", np.ones(len(rows)))
         if vector is None:
-            reasons[name] = _UNSERVED.format(name)
+            reasons[name] = (
+                f"the scorer {name} is not one that can be resampled. Use one of scikit-learn's "
+                "classification metrics, by name or through make_scorer, or make_loss_scorer."
+            )
         elif pick not in outputs or name not in refit_outputs:
-            reasons[name] = _UNREAD.format(name)
+            reasons[name] = f"{name} could not score the model, on a fold or after the refit."
         elif np.min(weights := np.asarray(given, dtype=float)) < 0:
             reasons[name] = "sample_weight has negative values, which cannot be resampled."
         else:

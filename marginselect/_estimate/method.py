@@ -8,15 +8,12 @@ import numpy as np
 from scipy.stats import rankdata
 
 from .._scores import VectorScorer
-from .._scores.labels import LabelScorer
 from ..bounds.arguments import Mask
-from .bootstrap import Figures, OutOfFold, bootstrap, follows_threshold
+from .bootstrap import Figures, OutOfFold, bootstrap
 from .estimate import Estimate
 
 _FEWEST_UNITS, _FEWEST_UNITS_A_FOLD = 20, 3
-_RANKINGS = ("ROC AUC", "average precision")
-_HAVE_LEAD = ("accuracy", "error rate", "balanced accuracy", "Matthews correlation", *_RANKINGS)
-_LOWEST = {"Matthews correlation": -1, "Cohen's kappa": -1}
+_RARE = 6  # a resample often leaves out no row of a class with fewer
 
 
 def assess(
@@ -60,7 +57,7 @@ def completed(
         for place, (index, part) in enumerate(zip(outputs, on_fold, strict=True)):
             if part is None:
                 part = lenders[place % len(lenders)]
-                if scorer.kind in _RANKINGS:  # on the borrower's own scale
+                if scorer.is_ranking:  # on the borrower's own scale
                     own = np.concatenate([own for own in outputs[index] if own is not None])
                     ranks = (rankdata(part, axis=0) - 0.5) * len(own) / len(part)
                     part = np.take_along_axis(np.sort(own, axis=0), ranks.astype(int), axis=0)
@@ -70,72 +67,48 @@ def completed(
 
 def _estimate(search: Estimate, sample: OutOfFold, versions: Sequence[Figures]) -> Estimate:
     scorer = sample.scorer
-    least, most = _range(scorer)
+    least, most = sorted(scorer.sign * end for end in scorer.value_range)
     score = float(np.clip(min(figures.score for figures in versions), least, most))
     lower = min(figures.lower_bound for figures in versions)
     low = min(figures.interval[0] for figures in versions)
     high = max(figures.interval[1] for figures in versions)
     estimate = replace(
         search,
-        title="sample-weighted " * sample.is_weighted + _title(search.scorer, scorer),
+        title="sample-weighted " * sample.is_weighted + scorer.title(search.scorer),
         is_loss=scorer.sign < 0,
         score=score,
         uncorrected_score=versions[0].uncorrected,
-        withheld=search.withheld or _failure(sample, lower, math.isfinite(lower + score)),
+        withheld=search.withheld or _failure(sample, lower, least),
     )
     if estimate.withheld:
         return estimate
     lower, low, high = np.clip([lower, low, high], least, most).tolist()
     lead = min(-math.inf if figures.lead is None else figures.lead for figures in versions)
-    has_lead = scorer.kind in _HAVE_LEAD and lead > -math.inf and search.against != search.best_name
+    has_lead = scorer.has_lead and lead > -math.inf and search.against != search.best_name
     return replace(
         estimate, lower_bound=lower, interval=(low, high), lead_bound=lead if has_lead else None
     )
 
 
-def _failure(sample: OutOfFold, lower: float, is_defined: bool) -> str | None:
-    scorer, parts = sample.scorer, sample.outputs[sample.pick]
-    if "ratio" in scorer.kind:
+def _failure(sample: OutOfFold, lower: float, least: float) -> str | None:
+    if sample.scorer.is_ratio:
         return "one row can move a likelihood ratio without limit. List recall for each class."
     if sample.n_units < _FEWEST_UNITS:
         return (
             f"the data count as only {math.floor(sample.n_units + 1e-9)} independent rows or "
             f"groups of equal weight, and a bootstrap needs {_FEWEST_UNITS}."
         )
-    folds = np.split(sample.units, np.cumsum([len(part) for part in parts[:-1]]))
-    if np.median([len(np.unique(units)) for units in folds]) < _FEWEST_UNITS_A_FOLD:
+    if np.median(sample.units_a_fold) < _FEWEST_UNITS_A_FOLD:
         return (
             "the folds hold so few rows or groups, as with leave-one-out, that their pooled "
             "predictions can mislead. Use cv=5."
         )
-    if not is_defined:
-        return "a class has so few rows that the metric is undefined on many resamples."
-    if isinstance(scorer, LabelScorer) and follows_threshold(scorer) and scorer.kind != "recall":
-        constants = (np.full(len(sample.codes), code) for code in scorer.counted_classes())
-        if lower <= max(map(sample.score, constants)):
-            return (
-                "the model is not clearly better than always predicting the positive class, and "
-                "then a refit can score far below its folds. List roc_auc or balanced_accuracy."
-            )
+    has_rare_class = np.bincount(sample.codes).min() < _RARE
+    if not math.isfinite(lower) or (lower <= least and has_rare_class):
+        return "a class has so few rows that many resamples have none to score. Collect more."
+    if lower <= sample.scorer.score_to_beat(sample.codes, sample.weights):
+        return (
+            "the model is not clearly better than always predicting the positive class, and then "
+            "a refit can score far below its folds. List roc_auc or balanced_accuracy."
+        )
     return None
-
-
-def _range(scorer: VectorScorer) -> tuple[float, float]:
-    least = -math.inf if "D²" in scorer.kind or scorer.options.get("adjusted") else 0
-    most = math.inf if "ratio" in scorer.kind or scorer.kind in ("loss", "log loss") else 1
-    least, most = _LOWEST.get(scorer.kind, least), 2 if scorer.kind == "Brier score" else most
-    return (least, most) if scorer.sign > 0 else (-most, -least)
-
-
-def _title(name: str, scorer: VectorScorer) -> str:
-    """The usual words for a scorer with its usual keywords, and otherwise with its name too."""
-    words, average = scorer.kind, scorer.options.get("average", "binary")
-    if average != "binary" and (scorer.reads == "labels" or len(scorer.classes) > 2):
-        words = f"{average}-averaged {words}"
-    elif scorer.reads == "labels" and "average" in scorer.options:
-        words += f" for class {scorer.classes.tolist()[scorer.positive]}"
-    keywords = ("labels", "max_fpr", "adjusted", "weights", "beta", "loss", "k")
-    is_unusual = any(np.any(scorer.options.get(keyword)) for keyword in keywords)
-    if is_unusual or scorer.options.get("multi_class") == "ovo":
-        words += f" ({name})"
-    return words

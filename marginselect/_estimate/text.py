@@ -3,12 +3,11 @@
 import math
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN
 from html import escape
-from typing import Any
 
+from .._certificate.html import page
 from .._certificate.names import harmless, shorten
 from .._certificate.units import count, rounded
-
-type Estimate = Any  # its module imports this one
+lazy from .estimate import Estimate  # it imports this module
 
 
 def sentences(estimate: Estimate) -> list[str]:
@@ -45,11 +44,7 @@ def sentences(estimate: Estimate) -> list[str]:
 
 def as_html(estimate: Estimate) -> str:
     items = "".join(f"<li>{escape(sentence)}</li>" for sentence in sentences(estimate))
-    # The class names and the spans stop MathJax from typesetting text between two dollar signs.
-    return (
-        '<div class="tex2jax_ignore mathjax_ignore" style="max-width:52em;overflow-wrap:anywhere">'
-        f"<p><strong>Approximate estimate, not a certificate</strong></p><ul>{items}</ul></div>"
-    ).replace("$", "<span>$</span>")
+    return page(f"<p><strong>Approximate estimate, not a certificate</strong></p><ul>{items}</ul>")
 
 
 def _finding(estimate: Estimate, said: str | None = None) -> str:
@@ -71,7 +66,7 @@ def _finding(estimate: Estimate, said: str | None = None) -> str:
 
 
 def _lead(estimate: Estimate) -> str:
-    rival, lead = shorten(estimate.against), estimate.lead_bound
+    rival, lead = shorten(estimate.against or ""), estimate.lead_bound
     if estimate.against == estimate.best_name:
         return f"No other candidate was chosen over {rival}."
     if lead is None:

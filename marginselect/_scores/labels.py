@@ -7,7 +7,8 @@ from sklearn import metrics
 
 from .._metrics.holdout import class_codes
 from .._private import metric_function
-from .scorer import Codes, Table, VectorScorer, Weightings
+from ..bounds.arguments import Floats, Integers
+from .scorer import VectorScorer, Weightings
 
 KINDS = {
     metrics.accuracy_score: "accuracy",
@@ -31,15 +32,35 @@ _KAPPA_POWERS = {None: 0, "linear": 1, "quadratic": 2}
 class LabelScorer(VectorScorer):
     reads = "labels"
 
+    @property
+    def value_range(self) -> tuple[float, float]:
+        is_signed = self.kind in ("Matthews correlation", "Cohen's kappa")
+        return -1 if is_signed or self.options.get(
+            "adjusted"
+        ) else 0, np.inf if self.is_ratio else 1
+
+    @property
+    def follows_threshold(self) -> bool:
+        if "average" not in self.options or self.kind == "precision":
+            return False
+        return self.options["average"] == "binary" or self.options["labels"] is not None
+
+    @property
+    def has_lead(self) -> bool:
+        return self.kind in ("accuracy", "error rate", "balanced accuracy", "Matthews correlation")
+
+    def score_to_beat(self, codes: Integers, weights: Floats) -> float:
+        if not self.follows_threshold or self.kind == "recall":
+            return -np.inf
+        return max(self.value(codes, np.full(len(codes), one), weights) for one in self._listed())
+
     def is_valid(self) -> bool:
         options, is_binary = self.options, len(self.classes) == 2
         if self.methods != ("predict",):
             return False
         if "average" not in options:
             is_known = options.get("weights") in _KAPPA_POWERS
-            return (
-                is_known and self._lists_all_classes() and (is_binary or "ratio" not in self.kind)
-            )
+            return is_known and self._lists_all_classes() and (is_binary or not self.is_ratio)
         beta, fill = options.get("beta", 1), options["zero_division"]
         if not (isinstance(beta, Real) and 0 < float(beta) < np.inf):
             return False
@@ -49,34 +70,31 @@ class LabelScorer(VectorScorer):
             return is_binary and options["pos_label"] is not None
         if options["average"] not in ("micro", "macro", "weighted"):
             return False
-        listed = self.counted_classes()
+        listed = self._listed()
         is_listed = len(listed) > 0 and listed.max() < len(self.classes)
         return bool(is_listed) and options["pos_label"] in (None, 1)
 
-    def reduce(self, method: str, response: np.ndarray, codes: Codes) -> Codes | None:
+    def reduce(self, method: str, response: np.ndarray, codes: Integers) -> Integers | None:
         if response.shape != codes.shape:
             return None
         predicted = class_codes(response, self.classes)
         return None if np.any(predicted == len(self.classes)) else predicted
 
-    def extreme_rows(self, outputs: np.ndarray) -> tuple[Codes, np.ndarray]:
+    def extreme_rows(self, outputs: np.ndarray) -> tuple[Integers, np.ndarray]:
         codes = np.arange(len(self.classes))
         rarest = np.argsort(np.bincount(outputs, minlength=len(codes)), kind="stable")
         other = np.where(codes == rarest[0], rarest[1], rarest[0])
         return np.concatenate([codes, codes, other]), np.concatenate([codes, other, codes])
 
-    def _score(self, codes: Codes, outputs: np.ndarray, weights: Table | None) -> float:
+    def _score(self, codes: Integers, outputs: np.ndarray, weights: Floats | None) -> float:
         warns = self.kind == "precision" and self.options["zero_division"] == "warn"
-        if (
-            warns
-            and not np.bincount(outputs, weights, len(self.classes))[self.counted_classes()].all()
-        ):
+        if warns and not np.bincount(outputs, weights, len(self.classes))[self._listed()].all():
             return np.nan
-        if "ratio" in self.kind and (weights is not None or np.ptp(outputs[codes == 0]) == 0):
+        if self.is_ratio and (weights is not None or np.ptp(outputs[codes == 0]) == 0):
             return np.nan
         return super()._score(codes, outputs, weights)
 
-    def _values(self, codes: Codes, outputs: np.ndarray, draws: Weightings) -> Table:
+    def _values(self, codes: Integers, outputs: np.ndarray, draws: Weightings) -> Floats:
         n_classes = len(self.classes)
         true = draws.totals(codes, n_classes)
         right = draws.totals(codes, n_classes, codes == outputs)
@@ -89,7 +107,7 @@ class LabelScorer(VectorScorer):
             mean = np.nansum(right / true, axis=1) / n_present
             chance = 1 / n_present if self.options["adjusted"] else 0
             return (mean - chance) / (1 - chance)
-        if "ratio" in self.kind:
+        if self.is_ratio:
             rates = right / true
             if self.kind == "positive likelihood ratio":
                 return np.where(rates[:, 0] < 1, rates[:, 1] / (1 - rates[:, 0]), 1.0)
@@ -107,9 +125,9 @@ class LabelScorer(VectorScorer):
             return 1 - cost * total / np.vecdot(true @ costs, predicted)
         return np.where(total > 0, self._averaged(right, true, predicted), np.nan)
 
-    def _averaged(self, right: Table, true: Table, predicted: Table) -> Table:
+    def _averaged(self, right: Floats, true: Floats, predicted: Floats) -> Floats:
         """Precision, recall, F-scores and the Jaccard index."""
-        listed, average = self.counted_classes(), self.options["average"]
+        listed, average = self._listed(), self.options["average"]
         right, true, predicted = right[:, listed], true[:, listed], predicted[:, listed]
         share = {"precision": 0.0, "recall": 1.0}.get(self.kind)
         if share is None:
@@ -128,7 +146,7 @@ class LabelScorer(VectorScorer):
         shares = np.where(shares.any(axis=1, keepdims=True), shares, counted)
         return np.nansum(values * shares, axis=1) / shares.sum(axis=1)
 
-    def counted_classes(self) -> Codes:
+    def _listed(self) -> Integers:
         if self.options["average"] == "binary":
             return np.array([self.positive])
         if self.options["labels"] is None:

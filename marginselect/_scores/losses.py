@@ -7,7 +7,8 @@ from scipy.special import xlogy
 from sklearn import metrics
 
 from .._metrics import mean_loss
-from .scorer import Codes, Table, VectorScorer, Weightings
+from ..bounds.arguments import Floats, Integers
+from .scorer import VectorScorer, Weightings
 
 KINDS = {
     metrics.log_loss: "log loss",
@@ -21,6 +22,17 @@ KINDS = {
 
 class MeanLossScorer(VectorScorer):
     """The outputs are probabilities, except that a user's loss and top-k keep each row's value."""
+
+    @property
+    def value_range(self) -> tuple[float, float]:
+        if "D²" in self.kind:
+            return -np.inf, 1
+        most = {"log loss": np.inf, "Brier score": 2}.get(self.kind, 1)
+        return 0, self.options.get("max_loss", most)
+
+    @property
+    def follows_threshold(self) -> bool:
+        return self.kind == "loss"  # its costs may be lopsided
 
     def is_valid(self) -> bool:
         options, n_classes = self.options, len(self.classes)
@@ -36,7 +48,7 @@ class MeanLossScorer(VectorScorer):
         is_known = options.get("scale_by_half", "auto") in ("auto", True, False)
         return is_known and self.methods == ("predict_proba",)
 
-    def reduce(self, method: str, response: np.ndarray, codes: Codes) -> np.ndarray | None:
+    def reduce(self, method: str, response: np.ndarray, codes: Integers) -> np.ndarray | None:
         scores = response if method == "predict" else super().reduce(method, response, codes)
         if scores is None or len(scores) != len(codes):
             return None
@@ -53,12 +65,12 @@ class MeanLossScorer(VectorScorer):
             return None
         return scores
 
-    def extreme_rows(self, outputs: np.ndarray) -> tuple[Codes, np.ndarray]:
+    def extreme_rows(self, outputs: np.ndarray) -> tuple[Integers, np.ndarray]:
         if self.kind in ("loss", "top-k accuracy"):
             return np.zeros(2, dtype=np.intp), np.array([0, self.options.get("max_loss", 1)])
         return super().extreme_rows(outputs)
 
-    def _score(self, codes: Codes, outputs: np.ndarray, weights: Table | None) -> float:
+    def _score(self, codes: Integers, outputs: np.ndarray, weights: Floats | None) -> float:
         gap = np.abs(outputs.sum(axis=1) - 1).max() if outputs.ndim == 2 else 0
         if gap > 0 and gap > np.sqrt(np.finfo(outputs.dtype).eps):
             return np.nan
@@ -66,7 +78,7 @@ class MeanLossScorer(VectorScorer):
             return self.sign * float(np.average(self._losses(codes, outputs), weights=weights))
         return np.nan if outputs.dtype == np.float32 else super()._score(codes, outputs, weights)
 
-    def _values(self, codes: Codes, outputs: np.ndarray, draws: Weightings) -> Table:
+    def _values(self, codes: Integers, outputs: np.ndarray, draws: Weightings) -> Floats:
         true = draws.totals(codes, len(self.classes))
         total = true.sum(axis=1)
         mean = draws.totals(0 * codes, 1, self._losses(codes, outputs))[:, 0] / total
@@ -76,7 +88,7 @@ class MeanLossScorer(VectorScorer):
         trivial = shares * (1 - shares) if "Brier" in self.kind else -xlogy(shares, shares)
         return np.where(trivial.any(axis=1), 1 - mean / trivial.sum(axis=1), np.nan)
 
-    def _losses(self, codes: Codes, outputs: np.ndarray) -> np.ndarray:
+    def _losses(self, codes: Integers, outputs: np.ndarray) -> np.ndarray:
         if self.kind in ("loss", "top-k accuracy"):
             return outputs
         if outputs.ndim == 1:

@@ -4,10 +4,10 @@ from itertools import permutations
 from numbers import Real
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn import metrics
 
-from .scorer import Codes, Table, VectorScorer, Weightings
+from ..bounds.arguments import Floats, Integers, Mask
+from .scorer import VectorScorer, Weightings
 
 KINDS = {
     metrics.roc_auc_score: "ROC AUC",
@@ -16,6 +16,12 @@ KINDS = {
 
 
 class RankScorer(VectorScorer):
+    is_ranking = True
+
+    @property
+    def has_lead(self) -> bool:
+        return True
+
     def is_valid(self) -> bool:
         limit, scheme = self.options.get("max_fpr"), self.options.get("multi_class", "ovr")
         averages = ("macro", "weighted") if scheme == "ovo" else ("macro", "weighted", "micro")
@@ -28,7 +34,7 @@ class RankScorer(VectorScorer):
         is_named = self.options.get("pos_label", 1) is not None
         return is_limit and is_named and scheme in ("raise", "ovr", "ovo")
 
-    def _score(self, codes: Codes, outputs: np.ndarray, weights: Table | None) -> float:
+    def _score(self, codes: Integers, outputs: np.ndarray, weights: Floats | None) -> float:
         if outputs.ndim == 2 and self.kind == "ROC AUC":
             refuses_weights = weights is not None and self.options["multi_class"] == "ovo"
             if refuses_weights or np.abs(outputs.sum(axis=1) - 1).max() > 9e-6:
@@ -37,7 +43,7 @@ class RankScorer(VectorScorer):
             return np.nan  # scikit-learn rounds each precision to float32
         return super()._score(codes, outputs, weights)
 
-    def _values(self, codes: Codes, outputs: np.ndarray, draws: Weightings) -> Table:
+    def _values(self, codes: Integers, outputs: np.ndarray, draws: Weightings) -> Floats:
         if outputs.ndim == 1:
             return self._area(codes == self.positive, outputs, draws)
         classes = np.arange(len(self.classes))
@@ -60,7 +66,7 @@ class RankScorer(VectorScorer):
         shares = np.array(sizes) if self.options["average"] == "weighted" else np.sign(sizes)
         return np.sum(shares * areas, axis=0, where=shares > 0) / shares.sum(axis=0)
 
-    def _area(self, is_positive: NDArray[np.bool_], scores: Table, draws: Weightings) -> Table:
+    def _area(self, is_positive: Mask, scores: Floats, draws: Weightings) -> Floats:
         levels = _levels(is_positive, scores, self.kind != "ROC AUC", draws.resolution)
         n_levels = int(levels.max(initial=0)) + 1
         table = draws.totals(levels + n_levels * is_positive, 2 * n_levels)
@@ -81,8 +87,8 @@ class RankScorer(VectorScorer):
 
 
 def _levels(
-    is_positive: NDArray[np.bool_], scores: Table, splits_positives: bool, resolution: int | None
-) -> Codes:
+    is_positive: Mask, scores: Floats, splits_positives: bool, resolution: int | None
+) -> Integers:
     """Each row's rank from the top, with ties at one level and `resolution` levels at most."""
     order = np.argsort(scores)[::-1]
     ranked = scores[order]
