@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from .text import as_html, sentences
+from .text import as_html, as_text
 
 _VERSION = 1
 
@@ -110,7 +110,7 @@ class Estimate:
         return hash((self.scorer, self.interval))
 
     def __repr__(self) -> str:
-        return "\n".join(sentences(self))
+        return as_text(self)
 
     def _repr_html_(self) -> str:
         return as_html(self)

@@ -1,6 +1,7 @@
 """An estimate in sentences that could go into a paper."""
 
 import math
+import textwrap
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN
 from html import escape
 
@@ -10,7 +11,7 @@ from .._certificate.units import count, rounded
 lazy from .estimate import Estimate  # it imports this module
 
 
-def sentences(estimate: Estimate) -> list[str]:
+def _sentences(estimate: Estimate) -> list[str]:
     if math.isnan(estimate.score):
         return [f"There is no estimate: {harmless(estimate.withheld or '')}"]
     rows = count(estimate.n_rows, "row")
@@ -42,8 +43,13 @@ def sentences(estimate: Estimate) -> list[str]:
     return found
 
 
+def as_text(estimate: Estimate) -> str:
+    wrapper = textwrap.TextWrapper(96, subsequent_indent="  ", break_on_hyphens=False)
+    return "\n".join(map(wrapper.fill, _sentences(estimate)))
+
+
 def as_html(estimate: Estimate) -> str:
-    items = "".join(f"<li>{escape(sentence)}</li>" for sentence in sentences(estimate))
+    items = "".join(f"<li>{escape(sentence)}</li>" for sentence in _sentences(estimate))
     return page(f"<p><strong>Approximate estimate, not a certificate</strong></p><ul>{items}</ul>")
 
 

@@ -18,8 +18,8 @@ KINDS = {
     metrics.cohen_kappa_score: "Cohen's kappa",
     metrics.precision_score: "precision",
     metrics.recall_score: "recall",
-    metrics.f1_score: "F1",
-    metrics.fbeta_score: "F-beta",
+    metrics.f1_score: "F1 score",
+    metrics.fbeta_score: "F-beta score",
     metrics.jaccard_score: "Jaccard index",
     metric_function(metrics.get_scorer("positive_likelihood_ratio")): "positive likelihood ratio",
     metric_function(metrics.get_scorer("neg_negative_likelihood_ratio")): (

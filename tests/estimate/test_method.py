@@ -186,12 +186,13 @@ ONE_POSITIVE = (np.arange(200) == 0) * 1
         (Y, OUTPUTS, {"n_folds": 40, "units": np.arange(200) // 5}, "leave-one-out"),
         (*guesses(0, 0.6), {"name": "f1"}, "always predicting"),
         (Y, OUTPUTS, {"name": "positive_likelihood_ratio"}, "likelihood ratio"),
-        (ONE_POSITIVE, [np.linspace(0, 1, 200)], {"name": "roc_auc"}, "undefined"),
+        (ONE_POSITIVE, [np.linspace(0, 1, 200)], {"name": "roc_auc"}, "so few rows"),
+        ((np.arange(200) < 3) * 1, [np.linspace(1, 0, 200)], {"name": "roc_auc"}, "so few rows"),
     ],
 )
 def test_there_is_no_bound_where_the_method_fails(y, outputs, keywords, reason):
     found = estimate(y, outputs, **keywords)
-    assert reason in found.withheld and reason in str(found)
+    assert reason in found.withheld and reason in " ".join(str(found).split())
     assert (found.lower_bound, *found.interval) == (-np.inf, -np.inf, np.inf)
     assert Estimate.from_dict(found.to_dict()) == found
 

@@ -62,7 +62,7 @@ def test_it_is_about_the_refit_and_leaves_the_certificate_alone():
 )
 def test_without_one_it_says_what_to_pass(binary, options, advice):
     selector = refitting(**options).fit(*binary)
-    assert np.isnan(selector.estimate_.score) and advice in str(selector.estimate_)
+    assert np.isnan(selector.estimate_.score) and advice in selector.estimate_.withheld
     assert "estimate_" not in str(selector.certificate_)
 
 
@@ -78,7 +78,7 @@ def test_frames_text_labels_and_loss_scorers(binary):
     found = refitting(scoring=scoring).fit(pd.DataFrame(X), labels).estimate_
     assert found.interval == plain.interval and found.others == plain.others
     assert -2 < found.others["cost"].lower_bound < found.others["cost"].score < 0
-    assert "F1 for class yes" in str(found)
+    assert "F1 score for class yes" in str(found)
 
 
 def test_many_classes(multiclass):
@@ -166,7 +166,7 @@ def test_leave_one_out_has_no_bound(binary):
 def test_least_squares_on_as_many_features_as_rows_has_no_bound(n_kept, is_withheld):
     X, y = make_classification(100, 300, random_state=0)
     selector = refitting(LinearDiscriminantAnalysis(), preprocessor=SelectKBest(k=n_kept)).fit(X, y)
-    assert ("98 features" in str(selector.estimate_)) == is_withheld
+    assert ("98 features" in str(selector.estimate_.withheld)) == is_withheld
     assert np.isinf(selector.estimate_.lower_bound) == is_withheld
 
 

@@ -155,7 +155,7 @@ def test_text_labels_and_pickles():
 
 def test_a_wrapped_metric_is_recognised():
     wrapped = functools.wraps(metrics.f1_score)(lambda *args, **keywords: None)
-    assert vectorise(make_scorer(wrapped), np.arange(2)).kind == "F1"
+    assert vectorise(make_scorer(wrapped), np.arange(2)).kind == "F1 score"
 
 
 @pytest.mark.parametrize(
