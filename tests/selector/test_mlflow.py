@@ -1,12 +1,9 @@
 """In a process of its own, since autolog patches scikit-learn for good."""
 
-import importlib.util
 import os
 import subprocess
 import sys
 from pathlib import Path
-
-import pytest
 
 UNDER_AUTOLOG = """
 import math, sys, threading
@@ -90,7 +87,6 @@ assert [run.data.tags.get("estimator_name") for run in runs()] == ["Pipeline", N
 """
 
 
-@pytest.mark.skipif(importlib.util.find_spec("mlflow") is None, reason="needs MLflow")
 def test_autolog_records_no_trial_fit_and_changes_no_result(tmp_path):
     environment = os.environ | {
         "MLFLOW_DISABLE_TELEMETRY": "true",
