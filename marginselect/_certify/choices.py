@@ -16,7 +16,7 @@ from .tables import ByModel
 type OneMetric = str | Callable[..., float]
 type Metrics = OneMetric | Sequence[OneMetric] | Mapping[str, OneMetric]
 
-_OWN_METRICS = {"error": ERROR, "balanced_error": BALANCED_ERROR}
+_OWN_METRICS = {"accuracy": ERROR, "error": ERROR, "balanced_error": BALANCED_ERROR}
 
 
 def read_metrics(given: Metrics, holdout: Holdout) -> list[tuple[str, OneMetric, Metric | None]]:
@@ -53,7 +53,7 @@ def _metric(given: OneMetric, name: str | None, holdout: Holdout) -> Metric | No
     """None for a scorer that has no bound on such rows."""
     if isinstance(given, str) and given in _OWN_METRICS:
         return replace(_OWN_METRICS[given], name=name or _OWN_METRICS[given].name)
-    if len(holdout.classes) < 2 and given != "accuracy":
+    if len(holdout.classes) < 2:
         raise ValueError("y_true has only one class. Pass labels= to say what all the classes are.")
     if isinstance(given, str) and given in get_scorer_names():
         name = name or str(given)

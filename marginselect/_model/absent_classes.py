@@ -9,21 +9,14 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from sklearn.metrics import average_precision_score, make_scorer, roc_auc_score
+from sklearn.metrics import make_scorer
 
 from .._labels import Labels, distinct
-from .._private import scorer_parts, unwrapped
+from .._metrics.orderings import ranks_classes
+from .._private import scorer_parts
 from ..bounds.arguments import Floats
 from .routing import routing_is_on
 from .scorers import ScoreFunction
-
-
-def ranks_classes(scorer: object) -> bool:
-    """Whether it ranks the rows of one class against others, and so needs two."""
-    parts = scorer_parts(scorer)
-    return parts is not None and parts[0] in map(
-        unwrapped, (roc_auc_score, average_precision_score)
-    )
 
 
 def allowing_absent_classes(

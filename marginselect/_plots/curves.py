@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import clone, is_classifier
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.parallel import Parallel, delayed
@@ -18,10 +18,8 @@ from .._model.scoring import error_rate
 from .._private import take
 from .._validity.capacity import is_affine, vc_dimension
 from ..bounds import hoeffding_bound, pac_bayes_margin_bound, vc_bound
-from ..bounds.arguments import Floats, check_delta, in_range, size
+from ..bounds.arguments import Floats, Integers, check_delta, in_range, size
 from .margins import margins
-
-type Counts = NDArray[np.intp]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +40,8 @@ class BoundCurve:
     """
 
     varied: str
-    train_sizes: Counts
-    feature_counts: Counts
+    train_sizes: Integers
+    feature_counts: Integers
     train_error: Floats
     test_error: Floats
     hoeffding_bound: Floats
@@ -51,7 +49,7 @@ class BoundCurve:
     margin_bound: Floats | None
 
     @property
-    def values(self) -> Counts:
+    def values(self) -> Integers:
         return getattr(self, self.varied)
 
 
@@ -120,7 +118,7 @@ def bound_curve(
 
 def _points(
     n_rows: int, n_features: int, train_sizes: ArrayLike | None, feature_counts: ArrayLike | None
-) -> tuple[str, Counts, Counts]:
+) -> tuple[str, Integers, Integers]:
     """Which argument varies, and the training rows and the features at each point."""
     counts: np.ndarray = np.array([n_features])
     if feature_counts is not None:

@@ -8,12 +8,11 @@ from functools import partial
 
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.metrics import average_precision_score, roc_auc_score, top_k_accuracy_score
 
 from ..._inputs.candidates import Candidate
 from ..._inputs.estimators import Estimator, Params, library, parts
+from ..._metrics.orderings import may_score_calibration
 from ..._model.pipelines import take_apart
-from ..._model.scorers import Scorer
 from ..._model.scoring import Scoring
 from ..._plan.cost import (
     ensemble_size,
@@ -23,10 +22,7 @@ from ..._plan.cost import (
     learning_rate,
 )
 from ..._plan.tasks import Task
-from ..._private import scorer_parts, unwrapped
 from ..._run.evaluate import Evaluate
-
-_RANKING_METRICS = (roc_auc_score, average_precision_score, top_k_accuracy_score)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +84,7 @@ def candidates_of(entrants: Iterable[Entrant]) -> Iterator[Candidate]:
 def lightened(candidate: Candidate, scoring: Scoring, is_one_kind: bool) -> Candidate:
     """The candidate with smaller ensembles, as far as that leaves its rank much the same."""
     estimator = clone(candidate.estimator)
-    is_calibration_scored = any(map(_may_score_calibration, scoring.scorers))
+    is_calibration_scored = any(may_score_calibration(own.function) for own in scoring.scorers)
     for part, params in parts(_classifier(estimator)):
         if not has_valid_size_and_rate(part, params):
             continue  # a stand-in must not succeed where its candidate will fail
@@ -119,15 +115,6 @@ def _shorten_booster(
     if sets_own_rate or rate >= highest_rate:
         del changes[rate_name]
     booster.set_params(**changes)
-
-
-def _may_score_calibration(scorer: Scorer) -> bool:
-    """Whether the values of probabilities may matter, as to log loss, and not only their order."""
-    found = scorer_parts(scorer.function)
-    if found is None:
-        return True
-    function, _, _, methods = found
-    return methods != ("predict",) and function not in map(unwrapped, _RANKING_METRICS)
 
 
 def _classifier(estimator: Estimator) -> Estimator:
