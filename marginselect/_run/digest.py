@@ -18,6 +18,7 @@ from types import CodeType, FunctionType, LazyImportType, ModuleType
 from typing import Any
 
 from joblib.hashing import NumpyHasher
+from sklearn.callback import ScoringMonitor
 
 _PACKAGE = __name__.partition(".")[0]
 _VERSIONED = (_PACKAGE, "numpy", "pandas", "scipy", "sklearn")  # too large to read each time
@@ -115,6 +116,8 @@ def _content(value: object) -> object:
         return value.co_code, value.co_consts, value.co_names, value.co_varnames
     if isinstance(value, _LOCKS) or value is os.environ:  # see `_surroundings` for the second
         return (type(value).__name__,)
+    if isinstance(value, ScoringMonitor):  # it only watches, and its log changes with every fit
+        return (type(value),)
     if isinstance(value, frozenset):
         return set(value)
     if isinstance(value, property):

@@ -189,6 +189,16 @@ def test_work_from_a_checkpoint_is_not_reported_again(binary, tmp_path):
     assert second.events("end fit#0/search#0/") == []
 
 
+def test_a_monitor_on_a_candidate_does_not_hide_its_checkpoint(binary, tmp_path):
+    heard = []
+    for _ in range(2):
+        monitor, recorder = ScoringMonitor(scoring_train="accuracy"), Recorder(tmp_path / "events")
+        model = LogisticRegression(solver="lbfgs", max_iter=2).set_callbacks(monitor)
+        select(model, checkpoint=tmp_path / "checkpoint").set_callbacks(recorder).fit(*binary)
+        heard.append(len(recorder.events("end fit#0/search#0/")))
+    assert heard == [1, 0]
+
+
 def test_a_candidate_keeps_its_own_progress_bar(binary, capsys):
     select(LogisticRegression(solver="lbfgs").set_callbacks(ProgressBar())).fit(*binary)
     assert "LogisticRegression - fit" in capsys.readouterr().out
