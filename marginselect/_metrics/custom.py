@@ -44,6 +44,11 @@ def make_loss_scorer(
         The method that gives the responses. With two classes, the last two give the scores of
         the second class in sorted order; otherwise they give a column for each class.
 
+    Returns
+    -------
+    callable
+        A scorer for `scoring=` or `metric=`.
+
     Examples
     --------
     >>> from sklearn.dummy import DummyClassifier

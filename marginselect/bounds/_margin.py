@@ -34,6 +34,11 @@ def margin_oracle_bound(
     delta : float, default=0.05
         The bound fails with probability at most this.
 
+    Returns
+    -------
+    float or ndarray
+        An upper bound on the pick's error minus the Bayes risk.
+
     Examples
     --------
     >>> round(margin_oracle_bound(0.01, 1000, 10, noise_exponent=1), 4)
@@ -61,6 +66,11 @@ def pac_bayes_margin_bound(margins: ArrayLike, *, delta: float = 0.05) -> float:
         constant feature.
     delta : float, default=0.05
         The bound fails with probability at most this.
+
+    Returns
+    -------
+    float
+        An upper bound on the true error.
 
     Examples
     --------

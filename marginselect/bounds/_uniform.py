@@ -14,6 +14,11 @@ def hoeffding_bound(error: ArrayLike, n_samples: ArrayLike, *, delta: float = 0.
 
     Applied to a training error it is not a bound. The result is not clipped at 1.
 
+    Returns
+    -------
+    float or ndarray
+        An upper bound on the true error.
+
     Examples
     --------
     >>> round(hoeffding_bound(0.1, 1000), 4)
@@ -30,6 +35,11 @@ def vc_bound(
 
     The result is not clipped: how far it is above 1 says how far it is from useful. An infinite
     `vc_dimension` gives `inf`.
+
+    Returns
+    -------
+    float or ndarray
+        An upper bound on the true error.
 
     Examples
     --------

@@ -30,6 +30,11 @@ def mean_upper_bound(
     delta : float, default=0.05
         The limit is below the true mean with probability at most this.
 
+    Returns
+    -------
+    float
+        An upper limit on the true mean.
+
     Examples
     --------
     >>> round(mean_upper_bound([0, 0.25, 0.5, 1], counts=[30, 6, 3, 1]), 6)

@@ -33,6 +33,11 @@ def required_validation_size(
     delta : float, default=0.05
         The failure probability of the planned certificate.
 
+    Returns
+    -------
+    int or ndarray
+        The number of rows.
+
     Examples
     --------
     >>> required_validation_size(0.02, 30, disagreement=0.05)
