@@ -30,7 +30,7 @@ def make_loss_scorer(
 ) -> Callable[..., float]:
     """Make a scikit-learn scorer, which can be certified, from a loss on each row.
 
-    Like scikit-learn's "neg_" scorers, it returns minus the mean loss.
+    Like scikit-learn's `neg_*` scorers, it returns minus the mean loss.
 
     Parameters
     ----------

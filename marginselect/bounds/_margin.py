@@ -30,7 +30,8 @@ def margin_oracle_bound(
     n_validation, n_candidates : int or array-like
         The numbers of validation rows and of candidates.
     noise_exponent, noise_constant : float or array-like
-        q and C0 in the margin condition P(|2 eta(X) - 1| <= t) <= C0 t^q. q may be 0 or `inf`.
+        q and C0 in the margin condition `P(|2 eta(X) - 1| <= t) <= C0 t^q`. q may be 0 or
+        `inf`.
     delta : float, default=0.05
         The bound fails with probability at most this.
 
@@ -62,7 +63,7 @@ def pac_bayes_margin_bound(margins: ArrayLike, *, delta: float = 0.05) -> float:
     Parameters
     ----------
     margins : array-like of shape (n_samples,)
-        y w.x / (|w| |x|) for each training row, with y = +1 or -1 and the intercept as a
+        `y w.x / (|w| |x|)` for each training row, with y = +1 or -1 and the intercept as a
         constant feature.
     delta : float, default=0.05
         The bound fails with probability at most this.

@@ -6,7 +6,7 @@ from .arguments import Floats
 
 _MOST_VALUES = 256
 _TOO_FEW_TO_MERGE = 16
-_GLANCE = 2 * _MOST_VALUES
+_FIRST_VALUES = 2 * _MOST_VALUES
 _GRID = np.arange(_MOST_VALUES, dtype=float)
 _ROUNDING_SHARE = 1 / 50  # of alpha
 
@@ -45,10 +45,10 @@ def count_values(
 
 
 def starts_with_distinct(sample: Floats, count: int) -> bool:
-    """Whether a glance at the first values finds `count` different ones, without sorting all."""
+    """Whether the first values hold `count` different ones, without sorting all."""
     if len(sample) < count:
         return False
-    head = np.sort(sample[:_GLANCE])
+    head = np.sort(sample[:_FIRST_VALUES])
     return int(np.count_nonzero(head[1:] != head[:-1])) + 1 >= count
 
 

@@ -9,8 +9,6 @@ from .arguments import Floats, Mask, Positions, check_delta, in_range
 from .dirichlet import log_tails, upper_limits
 from .limits import Limits
 
-_FEW_CELLS = 1000
-
 
 def mean_upper_bound(
     values: ArrayLike, counts: ArrayLike | None = None, *, top: float = 1.0, delta: float = 0.05
@@ -84,11 +82,6 @@ class _MeanLimits(Limits):
         mean = (counts * values).sum(axis=1) / n
         spread = np.sqrt((counts * (values - mean[:, None]) ** 2).sum(axis=1)) / n
         super().__init__(mean - ndtri(levels) * spread)
-
-    def largest(self) -> float:
-        if self._counted[0].size <= _FEW_CELLS:  # one pass over all beats several over a few
-            return float(self.values().max(initial=-np.inf))
-        return super().largest()
 
     def _solve(self, rows: Positions) -> Floats:
         values, counts, tops, levels = (part[rows] for part in self._counted)
