@@ -4,7 +4,6 @@ import hashlib
 import io
 import pickle
 from collections.abc import Hashable, Iterator
-from functools import lru_cache
 from types import FunctionType
 from typing import Any, Protocol, Self, cast
 
@@ -63,13 +62,7 @@ def library(value: object) -> str:
 
 def descends_from(value: object, *libraries: str) -> bool:
     """Whether the value's class or one of its bases comes from one of these packages."""
-    kind: type = type(value)  # mypy takes type[object] for unhashable
-    return not _libraries_behind(kind).isdisjoint(libraries)
-
-
-@lru_cache(maxsize=256)
-def _libraries_behind(kind: type) -> set[str]:
-    return {base.__module__.partition(".")[0] for base in kind.__mro__}
+    return any(base.__module__.partition(".")[0] in libraries for base in type(value).__mro__)
 
 
 def tags_of(estimator: object) -> Tags | None:

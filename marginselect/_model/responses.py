@@ -39,7 +39,6 @@ class Responses:
         self._features = features
         self._shortcuts = shortcuts or {}
         self._outputs: dict[str, np.ndarray] = {}
-        self._mistakes: NDArray[np.bool_] | None = None
 
     def output(self, method: str, classes: Labels) -> np.ndarray:
         """What the method returns, with a column for each of `classes`."""
@@ -48,15 +47,12 @@ class Responses:
         return conform(method, self._outputs[method], known_classes(self.like, classes), classes)
 
     def mistakes(self, labels: Labels, classes: Labels) -> NDArray[np.bool_]:
-        if self._mistakes is None:
-            predicted = self.output("predict", classes)
-            if predicted.shape != labels.shape:
-                raise ValueError(f"predict gave shape {predicted.shape} for {len(labels)} rows.")
-            if predicted.dtype == labels.dtype and labels.dtype.kind in "biU":
-                self._mistakes = predicted != labels  # such labels need no checking
-            else:
-                self._mistakes = mistakes(labels, predicted[:, None], "The output of predict")[:, 0]
-        return self._mistakes
+        predicted = self.output("predict", classes)
+        if predicted.shape != labels.shape:
+            raise ValueError(f"predict gave shape {predicted.shape} for {len(labels)} rows.")
+        if predicted.dtype == labels.dtype and labels.dtype.kind in "biU":
+            return predicted != labels  # such labels need no checking
+        return mistakes(labels, predicted[:, None], "The output of predict")[:, 0]
 
     def _compute(self, method: str) -> np.ndarray:
         if method in self._shortcuts:

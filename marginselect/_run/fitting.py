@@ -19,7 +19,7 @@ from .._plan.tasks import Task
 from .stage_cache import Announce, StageCache
 from .threads import spare_cores
 
-type _Scorer = Callable[[int, Classifier | None, Responses], Outcome]
+type _MakeOutcome = Callable[[int, Classifier | None, Responses], Outcome]
 
 
 def run_task(
@@ -59,7 +59,7 @@ def run_task(
 
 
 def _by_rule(
-    rule: Rule, task: Task, fold: Fold, score: _Scorer, errors: list[str]
+    rule: Rule, task: Task, fold: Fold, score: _MakeOutcome, errors: list[str]
 ) -> Iterator[Outcome]:
     """What the rule can give. If it breaks, the cause is added to `errors`."""
     train, route, indices = fold.train, task.recipe.route, list(task.recipes)
@@ -88,7 +88,7 @@ def _by_rule(
         errors.append(f"{rule.name}: {type(error).__name__}: {error}")
 
 
-def _fit_alone(index: int, task: Task, fold: Fold, score: _Scorer) -> Outcome:
+def _fit_alone(index: int, task: Task, fold: Fold, score: _MakeOutcome) -> Outcome:
     recipe, start = task.recipes[index], time.perf_counter()
     try:
         with spare_cores([recipe.classifier], task.threads):

@@ -13,9 +13,9 @@ from sklearn.neighbors import KNeighborsClassifier
 from ..._inputs.estimators import Features, Params
 from ..._inputs.options import is_count
 from ..._private import searches_by_brute_force, take
-from ...bounds.arguments import Positions
+from ...bounds.arguments import Positions, row_blocks
 from .neighbour_votes import ROUNDING, NeighbourVotes
-from .rule import Rule, Shortcut, Shortcuts, Workload, row_blocks
+from .rule import Rule, Shortcut, Shortcuts, Workload
 
 _EXTRA = 6  # neighbours beyond the largest k, to see where a tie ends
 _DEEPER = 150

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.svm import SVC
 
-from ...bounds.arguments import Floats, Positions
+from ...bounds.arguments import Floats, Positions, row_blocks
 from .rbf import EPSILON, quick_kernel, relative_error
-from .rule import row_blocks
 
 
 def predict_by_votes(

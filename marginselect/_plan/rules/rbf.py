@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from scipy.linalg.blas import ddot
 from scipy.special import inv_boxcox
 
-from ...bounds.arguments import Floats, Positions
-from .rule import row_blocks
+from ...bounds.arguments import Floats, Positions, row_blocks
 
 EPSILON = float(np.finfo(np.float64).eps)
 _CACHED_CELLS = 2**17

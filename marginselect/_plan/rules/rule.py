@@ -9,8 +9,6 @@ from numpy.typing import ArrayLike
 
 from ..._inputs.estimators import Classifier, Features, Params
 
-type LazyOutput = Callable[[], np.ndarray | None]
-
 
 @dataclass(frozen=True)
 class Workload:
@@ -42,7 +40,7 @@ class Shortcut:
     """
 
     like: Classifier
-    outputs: Mapping[str, LazyOutput]
+    outputs: Mapping[str, Callable[[], np.ndarray | None]]
     is_ordinary: bool = False
     name: str | None = None
 
@@ -80,10 +78,3 @@ def is_size(value: object) -> bool:
 
 def is_seeded(params: Params) -> bool:
     return isinstance(params["random_state"], Integral)
-
-
-def row_blocks(n_rows: int, width: int, cells: int = 2**19) -> Iterator[slice]:
-    """Consecutive runs of rows, each so short that `width` numbers a row take little memory."""
-    step = max(1, cells // max(width, 1))
-    for start in range(0, n_rows, step):
-        yield slice(start, min(start + step, n_rows))

@@ -13,10 +13,10 @@ from sklearn.utils.validation import validate_data
 
 from ..._inputs.estimators import Params
 from ..._private import take
-from ...bounds.arguments import Floats, Positions
+from ...bounds.arguments import Floats, Positions, row_blocks
 from .one_against_one import predict_by_votes
 from .rbf import exact_kernel, exact_kernel_holds, training_kernel
-from .rule import Rule, Shortcut, Shortcuts, Workload, is_size, row_blocks
+from .rule import Rule, Shortcut, Shortcuts, Workload, is_size
 
 _MOST_ROWS = 7000  # a 390 MB matrix; past this, filling it costs what it saves
 _FEWEST_ROWS = 300  # below this libsvm is quicker than the set-up

@@ -10,7 +10,8 @@ from sklearn.base import is_classifier
 from sklearn.model_selection import FixedThresholdClassifier
 
 from ..._inputs.estimators import Params
-from .rule import LazyOutput, Rule, Shortcut, Shortcuts, Workload
+from ..._model.responses import Responses
+from .rule import Rule, Shortcut, Shortcuts, Workload
 
 _AUTOMATIC = {"predict_proba": 0.5, "decision_function": 0.0}
 
@@ -24,62 +25,39 @@ def _applies(params: Params) -> bool:
 
 def _fit(classifiers: Sequence[FixedThresholdClassifier], workload: Workload) -> Shortcuts:
     model = workload.fit(classifiers[0])
-    scores = _Scores(model, workload)
+    responses = Responses(model, workload.X_validation)
+
+    def output(method: str) -> np.ndarray:
+        return responses.output(method, model.classes_).copy()  # a scorer may write to it
+
+    outputs = {method: partial(output, method) for method in _AUTOMATIC}
     for position, classifier in enumerate(classifiers):
-        outputs: dict[str, LazyOutput] = {"predict": partial(scores.predict, classifier.threshold)}
-        for method in _AUTOMATIC:
-            outputs[method] = partial(scores.output, method)
         # `fit` stores nothing that depends on the threshold, so this is that candidate's own fit.
-        own = copy.copy(model)
+        own: FixedThresholdClassifier = copy.copy(model)
         own.threshold = classifier.threshold
-        yield position, Shortcut(own, outputs, is_ordinary=True)
+        predict = partial(_predict, own, responses)
+        yield position, Shortcut(own, {**outputs, "predict": predict}, is_ordinary=True)
 
 
-class _Scores:
-    """The inner model's outputs, each computed once."""
-
-    def __init__(self, model: FixedThresholdClassifier, workload: Workload) -> None:
-        self._model, self._workload = model, workload
-        self._outputs: dict[str, np.ndarray] = {}
-
-    def output(self, method: str) -> np.ndarray:
-        if method not in self._outputs:
-            self._outputs[method] = getattr(self._model, method)(self._workload.X_validation())
-        return copy.copy(self._outputs[method])
-
-    def predict(self, threshold: float | str) -> np.ndarray | None:
-        classes = self._model.classes_
-        positive = self._positive_column()
-        if positive is None:
-            return None
-        method = _response_method(self._model)
-        scores = self.output(method)
-        if method == "predict_proba":
-            scores = scores[:, positive]
-        elif positive == 0:
-            scores = -scores
-        if isinstance(threshold, str):
-            threshold = _AUTOMATIC[method]
-        return classes[np.where(scores >= threshold, positive, 1 - positive)]
-
-    def _positive_column(self) -> int | None:
-        """None for a model that cannot predict, whose ordinary fit then says why."""
-        classes = self._model.classes_.tolist()
-        label = self._model.pos_label
-        is_binary = is_classifier(self._model.estimator_) and len(classes) == 2
-        if not is_binary or label not in [None, *classes]:
-            return None
-        if label is None:
-            return 1
-        return classes.index(label)
-
-
-def _response_method(model: FixedThresholdClassifier) -> str:
-    if model.response_method != "auto":
-        return model.response_method
-    if hasattr(model.estimator_, "predict_proba"):
-        return "predict_proba"
-    return "decision_function"
+def _predict(model: FixedThresholdClassifier, responses: Responses) -> np.ndarray | None:
+    """None for a model that cannot predict, whose own method then says why."""
+    classes, label = model.classes_, model.pos_label
+    is_binary = is_classifier(model.estimator_) and len(classes) == 2
+    if not is_binary or label not in [None, *classes.tolist()]:
+        return None
+    positive = 1 if label is None else classes.tolist().index(label)
+    method = model.response_method
+    if method == "auto":
+        method = (
+            "predict_proba" if hasattr(model.estimator_, "predict_proba") else "decision_function"
+        )
+    scores = responses.output(method, classes)
+    if method == "predict_proba":
+        scores = scores[:, positive]
+    elif positive == 0:
+        scores = -scores
+    threshold = _AUTOMATIC[method] if model.threshold == "auto" else model.threshold
+    return classes[np.where(scores >= threshold, positive, 1 - positive)]
 
 
 THRESHOLDS = Rule(
