@@ -66,9 +66,6 @@ class Data:
             return data
         return replace(data, given=replace(self.given, per_row=given_per_row, shared=shared))
 
-    def as_kernel(self, is_kernel: bool) -> Data:
-        return replace(self, rows=replace(self.rows, is_kernel=is_kernel))
-
     def check_refit(self, keys: Collection[str]) -> None:
         """Say before any fit if `all_rows` cannot be built with this metadata."""
         if self.given is None:
