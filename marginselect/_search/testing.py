@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from .._certificate import Certificate, weaker, withhold
 from .._certify import certify_outputs
 from .._certify.rows import gaps
+from .._certify.tables import check_same_order
 from .._inputs.data import passed
 from .._inputs.estimators import Classifier, Features, Params
 from .._inputs.rows import Rows, count_rows, private_copy
@@ -54,7 +55,10 @@ def certify_on_test_rows(
     labels = as_column(y, "y_test")
     if (n_rows := count_rows(X) or len(X)) != len(labels):
         raise ValueError(f"X_test and y_test have {n_rows} and {len(labels)} rows.")
+    check_same_order(X_test=X, y_test=y, **per_row)
     labelled = np.flatnonzero(~gaps(labels))
+    if not labelled.size:
+        raise ValueError("y_test has only missing labels (None, NaN or infinity). Label its rows.")
     known = as_array(labels[labelled].tolist())
     check_same_kind(known, "y_test", classes, "the training y")
     classes = distinct(np.concatenate([classes, known]))  # a new class is always predicted wrongly

@@ -143,3 +143,21 @@ def test_bad_input_is_named():
         selector.certify(X_test, y_test, against="tree")
     with pytest.raises(ValueError, match="weight_cap"):
         selector.certify(X_test, y_test, sample_weight=np.arange(600))
+
+
+@pytest.mark.parametrize("name", ["y_test", "groups", "sample_weight", "by"])
+def test_a_series_in_another_order_than_the_frame_is_refused(name):
+    selector = select().fit(pd.DataFrame(X), y)
+    frame = pd.DataFrame(X_test, index=np.random.default_rng(0).permutation(600))
+    values = {"y_test": y_test, "groups": np.arange(600), "sample_weight": 1.0, "by": y_test}
+    series = pd.Series(values[name], index=frame.index)
+    arguments = {"y_test": y_test, "weight_cap": 1 if name == "sample_weight" else None}
+    assert selector.certify(frame, **arguments | {name: series}).risk_bound < 0.5
+    with pytest.raises(ValueError, match=f"X_test and {name} hold the same ids in another order"):
+        selector.certify(frame, **arguments | {name: series.sort_index()})
+
+
+@pytest.mark.parametrize("gap", [None, np.nan])
+def test_test_rows_without_any_label_are_refused(gap):
+    with pytest.raises(ValueError, match="y_test has only missing labels"):
+        select().fit(X, y).certify(X_test, [gap] * 600)
