@@ -60,6 +60,16 @@ def test_the_reference_lists_every_public_name():
     assert set(re.findall(r"^   (\w+)$", text, re.MULTILINE)) == set(PUBLIC)
 
 
+def test_every_public_function_says_what_it_returns():
+    functions = {name: value for name, value in PUBLIC.items() if not inspect.isclass(value)}
+    for kind in filter(inspect.isclass, PUBLIC.values()):
+        for name in vars(kind):
+            if not name.startswith("_") and inspect.isroutine(getattr(kind, name)):
+                functions[f"{kind.__name__}.{name}"] = getattr(kind, name)
+    lacking = [name for name, own in functions.items() if "Returns\n---" not in inspect.getdoc(own)]
+    assert not lacking
+
+
 def test_the_docstring_describes_every_parameter_and_result(binary):
     selector = marginselect.ValidationSelectorClassifier(GaussianNB(), refit=True).fit(*binary)
     names = [name for name in vars(selector) if not name.startswith("_")]
