@@ -14,6 +14,7 @@ release = marginselect.__version__
 
 extensions = ["myst_parser", "numpydoc", "sphinx.ext.autodoc", "sphinx.ext.autosummary"]
 default_role = "literal"  # docstrings use backticks as Markdown does
+smartquotes = False  # quoted values are to be copied
 myst_heading_anchors = 4
 templates_path = ["_templates"]
 exclude_patterns = ["_templates"]
@@ -23,13 +24,15 @@ numpydoc_show_class_members = False
 
 html_theme = "furo"
 html_title = f"marginselect {release}"
+html_theme_options = {"light_css_variables": {"code-font-size": "72%"}}  # fits 100 columns
 html_show_copyright = False
 html_show_sourcelink = False
 
 
 def complete_page(app, name, source):
     if name == "index":  # its table of pages is the site's menu
-        pages = re.findall(r"^\| \[.*?\]\((\S+)\.(?:md|rst)\)", source[0], re.MULTILINE)
+        rows = re.findall(r"^\| \[(.*?)\]\((\S+)\.(?:md|rst)\)", source[0], re.MULTILINE)
+        pages = [f"{title} <{page}>" for title, page in rows]
         source[0] += "\n".join(["", "```{toctree}", ":hidden:", *pages, "```"])
     elif name == "changelog":
         changelog = Path(app.srcdir).parent / "CHANGELOG.md"
