@@ -23,7 +23,7 @@ EVERY_DEPTH = {"max_depth": [None, *range(1, 12)]}
 @pytest.mark.parametrize(
     "estimator",
     [
-        DecisionTreeClassifier(max_features=1),
+        DecisionTreeClassifier(max_features=2, min_samples_leaf=8),
         DecisionTreeClassifier(splitter="random", max_leaf_nodes=30),
         RandomForestClassifier(3),
         RandomForestClassifier(3, max_samples=0.5, criterion="entropy"),
