@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any
 
 from joblib.parallel import get_active_backend
-from sklearn._loss import HalfBinomialLoss, HalfMultinomialLoss
 from sklearn.callback import CallbackContext, CallbackSupportMixin
 from sklearn.callback._callback_support import callback_management_context
 from sklearn.metrics._scorer import _Scorer
@@ -130,12 +129,6 @@ def routed_callbacks(estimator: object) -> Any:
 def input_of_trees(forest: Any, X: object) -> Any:
     """`X` checked, with its categories encoded, as the forest hands it to its trees."""
     return forest._validate_X_predict(X)
-
-
-def pointwise_log_loss(n_classes: int) -> Callable[..., Any]:
-    """From class codes, raw scores and weights to each row's loss and its gradient."""
-    loss = HalfMultinomialLoss(n_classes=n_classes) if n_classes > 2 else HalfBinomialLoss()
-    return loss.loss_gradient
 
 
 def own_requests(routing: Any) -> Any:
