@@ -125,6 +125,7 @@ class ClassRatios(Evidence):
         self._holdout = holdout
         self.class_rows = holdout.class_rows[scored]
         self.n_class_bounds = len(scored)
+        self._counts: dict[tuple[int, ...], Floats] = {}  # `require` asks at many levels
 
     def risks(self, candidates: Integers, alpha: float) -> Limits:
         corners = np.column_stack([self._costs, self._stakes])
@@ -156,7 +157,10 @@ class ClassRatios(Evidence):
             return average([bound(*self._units(corners, columns, code)) for code in codes])
         counts = np.empty((len(self._scored), len(candidates), len(corners)))
         for row, compared in enumerate(columns):
-            counts[:, row] = count_cells(compared, len(self._holdout.classes))[self._scored]
+            key = *fixed, candidates[row]
+            if key not in self._counts:
+                self._counts[key] = count_cells(compared, len(self._holdout.classes))[self._scored]
+            counts[:, row] = self._counts[key]
         return block_means(bound(*corners.T, counts.reshape(-1, len(corners))), len(counts))
 
     def _units(self, corners: Floats, columns: list[list[Observation]], code: int) -> list[Floats]:

@@ -57,6 +57,13 @@ class Recipe:
             steps.append(fitted)
         return self.assemble(steps, fit_classifier(self.classifier, train, self.route))
 
+    def for_template(self, template: Any) -> Recipe:
+        """The recipe of a candidate that differs from ours only in its classifier's parameters."""
+        classifier = template
+        for position in self.path:
+            classifier = classifier.steps[position][1]
+        return replace(self, classifier=classifier, template=template)
+
     def assemble(self, steps: Sequence[Any], classifier: Classifier) -> Fitted:
         """The candidate, from what each stage fitted."""
         outer = []

@@ -44,6 +44,7 @@ class Scoring:
     on_training: bool = False
     is_strict: bool = False
     keeps_outputs: bool = False
+    has_thresholds: bool = False  # some of which will flag no row, which is worth no warning
 
     @cached_property
     def vectors(self) -> dict[str, VectorScorer]:
@@ -235,7 +236,10 @@ class Scoring:
             )
         if scorer.name in outputs:
             codes = rows.codes(self.classes)
-            score = self.vectors[scorer.name].score(codes, outputs[scorer.name], weights)
+            vector = self.vectors[scorer.name]
+            score = vector.score(codes, outputs[scorer.name], weights)
+            if math.isnan(score) and self.has_thresholds and vector.reads == "labels":
+                score = vector.value(codes, outputs[scorer.name], weights)
             if not math.isnan(score):
                 return {scorer.column: score}
         if scorer.is_accuracy and block is None:  # this also serves rows that lack a class

@@ -14,7 +14,7 @@ from .._inputs.candidates import Candidate
 from .._inputs.estimators import Estimator
 from .._inputs.folds import Fold
 from .._model.outcome import Outcome
-from .._model.recipe import FitContext
+from .._model.recipe import FitContext, Recipe
 from .._model.scoring import Scoring
 from .._plan.cost import estimated_seconds
 from .._plan.tasks import Cost, Task, plan
@@ -101,9 +101,12 @@ class Evaluate:
         return self.deadline is not None and time.monotonic() >= self.deadline
 
     def plan(self, candidates: Iterable[Candidate], cost: Cost) -> list[Task]:
-        recipes = {}
+        recipes: dict[int, Recipe] = {}
         for candidate in candidates:
-            if candidate.error is None:
+            if candidate.first_threshold in recipes:  # it is fitted in the same way
+                first = recipes[candidate.first_threshold]
+                recipes[candidate.index] = first.for_template(candidate.estimator)
+            elif candidate.error is None:
                 recipes[candidate.index] = self.context.recipe(candidate, self.share_work)
         return plan(recipes, cost, self.share_work and not self.scoring.needs_model, self.is_small)
 

@@ -87,7 +87,7 @@ def run_in_processes(
         def note_of(worker: WorkerProcess) -> Path:
             return shared.with_name(str(worker.process.pid))
 
-        def hire() -> WorkerProcess:
+        def start_worker() -> WorkerProcess:
             if not shared.exists():
                 write_shared(run_batch, shared)
             workers.append(_idle_worker(setup) or WorkerProcess(*setup))
@@ -95,7 +95,7 @@ def run_in_processes(
             return workers[-1]
 
         try:
-            while busy := _hand_out(schedule, workers, size, hire):
+            while busy := _hand_out(schedule, workers, size, start_worker):
                 show(worker.batch[0] for worker in busy)
                 ready = wait([worker.connection for worker in busy], timeout=0.5)  # for Ctrl-C
                 for worker in busy:
@@ -109,7 +109,10 @@ def run_in_processes(
 
 
 def _hand_out(
-    schedule: Schedule, workers: list[WorkerProcess], size: int, hire: Callable[[], WorkerProcess]
+    schedule: Schedule,
+    workers: list[WorkerProcess],
+    size: int,
+    start_worker: Callable[[], WorkerProcess],
 ) -> list[WorkerProcess]:
     """Give work to the free workers, and return all that are busy."""
     busy = [worker for worker in workers if worker.batch]
@@ -119,7 +122,7 @@ def _hand_out(
         batch = schedule.take(is_alone=not busy, previous=free[-1].previous if free else None)
         if not batch:
             break
-        busy.append(free.pop() if free else hire())
+        busy.append(free.pop() if free else start_worker())
         busy[-1].batch = batch
     for worker in busy[n_earlier:]:  # only now, since sending may wait for a worker to start
         worker.send(worker.batch)

@@ -27,7 +27,9 @@ from ..bounds.stepwise import KEPT_SHARE, qualify
 
 type Observed = list[np.ndarray | None]
 
-_HAIR = 1e-12  # added to a target, so that a bound at the target is not printed just below it
+_PRINTING_MARGIN = (
+    1e-12  # added to a target, so that a bound at the target is not printed just below it
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +132,9 @@ class Certifier:
                 own = list(compress(observed, listed))
                 key = name, position, *(each is None or fingerprint(each.tobytes()) for each in own)
                 if key not in self._p_values:  # picking asks several times about the same outcomes
-                    self._p_values[key] = p_values(metric, holdout, own, target + _HAIR, delta)
+                    self._p_values[key] = p_values(
+                        metric, holdout, own, target + _PRINTING_MARGIN, delta
+                    )
                 worst = np.maximum(worst, self._p_values[key])
         place = np.cumsum(listed) - 1
         sequences = [place[own][listed[own]] for own in map(list, self.sequences)]
@@ -180,7 +184,7 @@ class Certifier:
             )
             if scorer is not None and scorer.name in self.requirements:
                 score = score_bounds(metric, holdout, [observed[pick]], self._alpha(board))[0]
-                score = max(float(score), self.requirements[scorer.name] + _HAIR)
+                score = max(float(score), self.requirements[scorer.name] + _PRINTING_MARGIN)
                 certificate = replace(certificate, risk_bound=metric.perfect_score - score)
             ignores_weights = holdout.weights is None and self._has_unequal_weights()
             found.append(replace(certificate, weights_ignored=ignores_weights))

@@ -129,6 +129,7 @@ def pose(
         refit,
         on_training=options["return_train_score"],
         is_strict=options["error_score"] == "raise",
+        has_thresholds=options["thresholds"] is not None,
         keeps_outputs=bool(options["refit"]) and len(folds) > 1,
     )
     context = FitContext(data.rows.shared, seed, outer)

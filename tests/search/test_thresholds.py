@@ -1,6 +1,7 @@
 """The `thresholds` option, and ties among the thresholds of one model."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,6 @@ from tests.search.test_sequences import Given, calibrated
 from tests.support import LGBMClassifier, Troublemaker, XGBClassifier, available, select
 
 THRESHOLDS = [0.1, 0.3, 0.5, 0.7, 0.9]
-pytestmark = pytest.mark.filterwarnings("ignore:Precision is ill-defined")
 
 
 def test_every_drawn_setting_is_scored_at_every_threshold_from_one_fit(binary, monkeypatch):
@@ -62,6 +62,14 @@ def test_the_order_of_the_thresholds_does_not_pick(by_hand, scoring, expected):
             selector = select(FixedThresholdClassifier(Given()), {"threshold": order})
         selector.set_params(scoring=scoring, require={"recall": 0.8}).fit(X, y)
         assert selector.best_params_["threshold"] == expected
+
+
+def test_a_threshold_that_flags_no_row_scores_as_in_scikit_learn_without_a_warning():
+    with warnings.catch_warnings(action="error"):
+        selector = select(Given(), thresholds=[0.5, 1], scoring="precision").fit(
+            *calibrated(400, 0)
+        )
+    assert selector.cv_results_["mean_test_score"][1] == 0
 
 
 def test_another_scorer_comes_before_balanced_accuracy():
