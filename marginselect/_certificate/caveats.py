@@ -130,6 +130,8 @@ def _procedure(certificate: Certificate) -> list[str]:
             "The model that predicts was then refitted on all rows. These figures describe "
             f"validated_estimator_, the model before that refit. {pointer}"
         )
+        if certificate.requirements:
+            said.append("No requirement is proved for the refitted model.")
     if certificate.vc_bound is not None and certificate.vc_bound < 1:
         error = "error" if certificate.weight_cap is None else "unweighted error"
         said.append(

@@ -94,10 +94,11 @@ class Request:
         label = self.keywords.get("pos_label", 1)
         classes = self.classes.tolist()
         if label not in classes:
+            response = "" if self.methods == ("predict",) else f", response_method={self.methods}"
             raise ValueError(
                 f"{self._subject} has pos_label={label!r}, which is not one of the classes "
                 f"{classes[:10]}. Name the class with make_scorer({self.function.__name__}, "
-                "pos_label=...)."
+                f"pos_label=...{response})."
             )
         return classes.index(label)
 

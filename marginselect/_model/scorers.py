@@ -7,7 +7,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import accuracy_score, check_scoring, get_scorer
+from sklearn.metrics import (
+    accuracy_score,
+    brier_score_loss,
+    check_scoring,
+    d2_brier_score,
+    get_scorer,
+)
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._certificate.names import shorten
@@ -16,7 +22,7 @@ from .._inputs.folds import Fold
 from .._inputs.rows import Route
 from .._labels import Labels
 from .._metrics import Metric, metric_for
-from .._private import metric_function, own_requests, own_score_method, unwrapped
+from .._private import metric_function, own_requests, own_score_method, scorer_parts, unwrapped
 from ..bounds.arguments import Floats
 from .routing import route_to, routing_is_on
 
@@ -96,6 +102,7 @@ def with_metric(scorer: Scorer, fold: Fold, classes: Labels, has_others: bool = 
 
     So does a model that `has_others` besides these classes, unless only its mistakes count.
     """
+    _check_positive_class(scorer, classes)
     weights, cap = scorer.weights(fold)
     metric = metric_for(scorer.function, classes, name=scorer.name if scorer.is_named else None)
     if metric is None or scorer.route.keys() - {"sample_weight"}:
@@ -105,6 +112,20 @@ def with_metric(scorer: Scorer, fold: Fold, classes: Labels, has_others: bool = 
     if weights is not None and (not cap or not weights.min() >= 0):
         return scorer
     return replace(scorer, name=metric.name, metric=metric)
+
+
+def _check_positive_class(scorer: Scorer, classes: Labels) -> None:
+    """scikit-learn's Brier scorers would say so only once every candidate had been fitted."""
+    parts = scorer_parts(scorer.function)
+    if parts is None or parts[0] not in map(unwrapped, (brier_score_loss, d2_brier_score)):
+        return
+    function, sign, keywords, _ = parts
+    if len(classes) == 2 and isinstance(classes[0], str) and keywords.get("pos_label") is None:
+        raise ValueError(
+            f"The scorer {scorer.name} needs a pos_label for text labels. Use make_scorer("
+            f"{function.__name__}, pos_label={str(classes[1])!r}, response_method='predict_proba', "
+            f"greater_is_better={sign > 0})."
+        )
 
 
 def picking_first(scorers: Sequence[Scorer], refit: object) -> list[Scorer]:

@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import pytest
+from sklearn import metrics
 from sklearn.datasets import make_classification
 from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
@@ -241,3 +242,23 @@ def test_a_frozen_model_that_knows_another_class_is_certified_on_its_mistakes_on
     with warnings.catch_warnings(action="ignore"):  # y_pred contains classes not in y_true
         selector = select(frozen, scoring=scoring).fit(X, y, X_val=X, y_val=y)
     assert np.isfinite(selector.score_bound_) == (scoring == "balanced_accuracy")
+
+
+@pytest.mark.parametrize("scoring", ["neg_brier_score", "d2_brier_score", "average_precision"])
+def test_the_advice_for_text_labels_comes_before_any_fit_and_works(binary, tmp_path, scoring):
+    X, y = binary[0], np.array(["no", "yes"])[binary[1]]
+    selector = select(scoring=scoring, preprocessor=Logged(tmp_path))
+    with pytest.raises(ValueError, match="pos_label") as raised:
+        selector.fit(X, y)
+    assert not list(tmp_path.iterdir())
+    advice = "make_scorer(" + str(raised.value).partition("make_scorer(")[2].removesuffix(".")
+    scorer = eval(advice.replace("...", "'yes'"), dict(vars(metrics)))
+    expected = selector.fit(*binary).best_score_
+    assert selector.set_params(scoring=scorer).fit(X, y).best_score_ == pytest.approx(expected)
+
+
+def test_a_refit_says_that_its_requirement_is_not_proved(binary):
+    selector = select(require={"accuracy": 0.5})
+    for refit in False, True:
+        text = str(selector.set_params(refit=refit).fit(*binary).certificate_)
+        assert ("No requirement is proved" in text) is refit
