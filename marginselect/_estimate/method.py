@@ -33,6 +33,8 @@ def assess(
     """
     n_compared = len(next(iter(samples.values())).outputs)
     delta = search.delta / search.n_settings * n_compared / (n_compared + n_dropped)
+    if n_dropped:  # the lead was false too often after such a race
+        against = None
     versions = [bootstrap(list(samples.values()), delta, seed, against, others_steer)]
     for rows in set_aside:
         fewer = [replace(sample, weights=sample.weights * ~rows) for sample in samples.values()]

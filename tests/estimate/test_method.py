@@ -171,6 +171,7 @@ def test_the_lead_is_given_only_for_metrics_on_which_it_holds():
     found = assess(Estimate(against="plain"), samples, 0, against=1)
     assert 0.2 < found.lead_bound < 0.3
     assert found.others["recall"].lead_bound is None
+    assert assess(Estimate(against="plain"), samples, 0, against=1, n_dropped=1).lead_bound is None
 
 
 Y, OUTPUTS = guesses(0, 0.8)
