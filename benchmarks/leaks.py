@@ -54,7 +54,7 @@ def judge(model: Any, selector: ValidationSelectorClassifier, fresh: Sample) -> 
 def timestamps(rng: Generator, n_rows: int) -> Sample:
     seconds = rng.integers(365 * 86400, size=n_rows)
     y = rng.random(n_rows) < np.where(seconds > 180 * 86400, 0.9, 0.1)
-    return (np.datetime64("2020-01-01T00:00:00") + seconds).astype(str)[:, None], y
+    return (np.datetime64("2020-01-01T00:00:00") + seconds.astype("m8[s]")).astype(str)[:, None], y
 
 
 def one_off_categories(rng: Generator, n_rows: int) -> Sample:

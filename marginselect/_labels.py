@@ -47,7 +47,7 @@ def dependent_groups(groups: ArrayLike | None, n_rows: int) -> Positions | None:
     _check_present(ids, "groups")
     if ids.dtype == object and _kinds(ids) not in ({"numbers"}, {"strings"}):
         # 7 and "7" become one group: that is safe, where splitting a group gives false bounds.
-        ids = np.fromiter(map(_id_text, ids.tolist()), dtype=object)
+        ids = np.fromiter(map(id_text, ids.tolist()), dtype=object)
     found, codes = encode(ids)
     return codes if len(found) < n_rows else None
 
@@ -254,7 +254,7 @@ def _check_whole(labels: Labels, name: str) -> None:
         )
 
 
-def _id_text(value: object) -> str:
+def id_text(value: object) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return _as_text(value)

@@ -366,7 +366,8 @@ class ValidationSelectorClassifier(
             rows = problem.data.all_rows()
             served = problem.fit(certificate.best_index, rows, "refit-with-best-params")
             fitted["refit_time_"] = time.perf_counter() - start
-        fitted["estimate_"] = estimate(problem, board, certificate, served, copy_ids, vars(self))
+        options = dict(vars(self))
+        fitted["estimate_"] = estimate(problem, board, certificate, served, copy_ids, options)
         has_estimate = not np.isnan(fitted["estimate_"].score)
         fitted |= result_attributes(problem, board, replace(certificate, has_estimate=has_estimate))
         if callable(self.refit):

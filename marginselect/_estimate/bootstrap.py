@@ -4,6 +4,7 @@ This is bootstrap bias-corrected cross-validation (Tsamardinos, Greasidou and Bo
 choose again on a resample of the rows, and score that choice on the rows left out.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -74,7 +75,7 @@ def bootstrap(
     """The figures for each scorer. The first picked, helped by the rest if `others_steer`."""
     rng = np.random.default_rng(seed)
     units = (np.cumsum(np.bincount(samples[0].units) > 0) - 1)[samples[0].units]
-    n_blocks = min(_BLOCKS, units.max() + 1)
+    n_blocks = min(_BLOCKS, int(units.max()) + 1)
     blocks = (rng.permutation(units.max() + 1) % n_blocks)[units]
     drawn = rng.integers(n_blocks, size=(_DRAWS, n_blocks)) + n_blocks * np.arange(_DRAWS)[:, None]
     counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(float)
@@ -89,7 +90,7 @@ def bootstrap(
         if draws is first:
             plain, chosen = draws.left_out(winners, _PLAIN, _WITH_WORST)
             score = min(_mean(plain), own)
-            best = max(map(draws.pooled, np.unique(winners)))
+            best = max(map(draws.pooled, np.unique(winners).tolist()))
             lows = [chosen - max(best - own, 0), pessimistic]
         else:
             optimism = draws.optimism(winners)
@@ -141,13 +142,13 @@ class _Draws:
         for candidate in self.sample.pick, *self.sample.outputs:
             distinct.setdefault(hash(self._outputs(candidate).tobytes()), candidate)
         rivals, counts = np.array(list(distinct.values())), _padded(self.counts, [_PLAIN])
-        scores = [self._scores(rival, counts, _LEVELS_TO_CHOOSE) for rival in rivals]
+        scores = [self._scores(rival, counts, _LEVELS_TO_CHOOSE) for rival in distinct.values()]
         return rivals[np.nan_to_num(scores, nan=-np.inf).round(12).argmax(axis=0)]
 
     def left_out(self, candidates: Integers, *extras: tuple[int, int]) -> Floats:
         """Each draw's candidate on the rows that it left out, with each choice of extra rows."""
         scores = np.empty((len(extras), _DRAWS))
-        for candidate in np.unique(candidates):
+        for candidate in np.unique(candidates).tolist():
             draws = candidates == candidate
             counts = _padded(self.counts[draws] == 0, extras)
             own = self._scores(candidate, counts, _LEVELS_TO_SCORE)
@@ -163,7 +164,9 @@ class _Draws:
         if not np.isin(winners, list(self.sample.outputs)).all():  # this scorer failed on some
             winners = self.winners()
         (plain,) = self.left_out(winners, _PLAIN)
-        return max(np.sqrt(2) * _mean(np.array(list(map(self.pooled, winners))) - plain), 0)
+        return max(
+            np.sqrt(2) * _mean(np.array(list(map(self.pooled, winners.tolist()))) - plain), 0
+        )
 
     def instability(self, left_out: Floats) -> float:
         """How far a refit strays from the folds' mean, by their spread beyond sampling noise."""
@@ -175,7 +178,7 @@ class _Draws:
         if min(len(scores), len(left_out)) < 2:
             return np.inf
         share = sample.units_a_fold[0] / np.count_nonzero(np.bincount(sample.units))
-        of_rows = left_out.var() / (np.e - 1) / share  # a draw leaves out 1/e of the rows
+        of_rows = left_out.var() / (math.e - 1) / share  # a draw leaves out 1/e of the rows
         return float(np.sqrt(max(scores.var(ddof=1) - of_rows, 0) * (1 + share)))
 
     def _outputs(self, candidate: int) -> np.ndarray:

@@ -77,7 +77,9 @@ def _lead(estimate: Estimate) -> str:
         return f"No other candidate was chosen over {rival}."
     if lead is None:
         return (
-            f"These folds support no bound on the lead in {shorten(estimate.title)} over {rival}."
+            f"There is no bound on its lead over {rival}. One is given only for accuracy, balanced "
+            "accuracy, Matthews correlation, AUC and average precision, where the score has a "
+            "bound and no race has dropped candidates on the training rows."
         )
     start = f"At the same approximate level, its {shorten(estimate.title)} is"
     if lead > 0:

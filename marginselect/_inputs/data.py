@@ -163,8 +163,8 @@ def sliceable(value: Any) -> Any:
 def feature_attributes(X: Features) -> Params:
     """The `FEATURE_ATTRIBUTES` that scikit-learn would record for `X`."""
     recorder = BaseEstimator()
-    are_lists = isinstance(X, list) and isinstance(X[0], list | tuple)
-    if not (are_lists and len(set(map(len, X))) > 1):  # lists of tokens have no count of features
+    is_ragged = isinstance(X, list) and isinstance(X[0], list | tuple) and len(set(map(len, X))) > 1
+    if not is_ragged:  # lists of tokens have no count of features
         validate_data(recorder, X, skip_check_array=True)
     return vars(recorder)
 

@@ -90,7 +90,7 @@ class Rankings(Evidence):
         for rows, coins in draw_rows(holdout, self._scores, n_draws):
             own, others, spins = rows[coins < 0.5], rows[coins >= 0.5], 2 * coins[coins >= 0.5] - 1
             above = _split(own, holdout.codes[own], n_classes)
-            offered = np.arange(n_classes)
+            offered: Integers = np.arange(n_classes)
             if self._metric.by_shares and own.size:
                 offered = holdout.codes[own]
             tasks = offered[(spins * len(offered)).astype(np.intp)]

@@ -102,7 +102,7 @@ class Scoreboard:
     def has_score(self, index: int, fold: int) -> bool:
         """On a fold that lacks a class, NaN may be all that anyone can score."""
         outcome = self.outcomes[index][fold]
-        is_excused = outcome.status == "ok" and self._lacks_a_class[fold]
+        is_excused = outcome.status == "ok" and bool(self._lacks_a_class[fold])
         return is_excused or not math.isnan(outcome.score)
 
     def release_model(self, index: int) -> Fitted | None:

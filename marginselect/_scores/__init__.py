@@ -6,14 +6,14 @@ from collections.abc import Hashable
 import numpy as np
 
 from .._labels import Labels
-from .._private import scorer_parts
+from .._private import scorer_parts, unwrapped
 from . import labels, losses, ranks
 from .scorer import VectorScorer
 
 __all__ = ["VectorScorer", "vectorise"]
 
 _FAMILIES: dict[object, tuple[type[VectorScorer], str]] = {
-    inspect.unwrap(function): (family, kind)
+    unwrapped(function): (family, kind)
     for family, kinds in (
         (labels.LabelScorer, labels.KINDS),
         (losses.MeanLossScorer, losses.KINDS),
@@ -29,12 +29,8 @@ def vectorise(scorer: object, classes: Labels) -> VectorScorer | None:
     if parts is None or len(classes) < 2:
         return None
     function, sign, keywords, methods = parts
-    function = inspect.unwrap(function)
-    if (
-        not isinstance(function, Hashable)
-        or function not in _FAMILIES
-        or "sample_weight" in keywords
-    ):
+    is_known = isinstance(function, Hashable) and function in _FAMILIES
+    if not is_known or "sample_weight" in keywords:
         return None
     parameters = inspect.signature(function).parameters
     if not keywords.keys() <= parameters.keys():

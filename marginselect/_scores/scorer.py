@@ -79,6 +79,9 @@ class VectorScorer(ABC):
     def title(self, name: str) -> str:
         """The metric in words, with the scorer's `name` if its keywords say more."""
         words, average = self.kind, self.options.get("average")
+        labels = self.options.get("labels")
+        if average == "macro" and labels is not None and len(labels) == 1:
+            return f"{words} for class {next(iter(labels))}"
         if average == "binary":
             words += f" for class {self.classes.tolist()[self.positive]}"
         elif average and (len(self.classes) > 2 or not self.is_ranking):

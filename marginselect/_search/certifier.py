@@ -200,7 +200,8 @@ class Certifier:
             return repeats
         for index in range(len(self.first_thresholds)):
             first = self.first_thresholds[board.repeats.get(index, index)]
-            if first != index and np.array_equal(observed[index], observed[first]):
+            own, theirs = np.asarray(observed[index]), np.asarray(observed[first])
+            if first != index and np.array_equal(own, theirs):
                 repeats[index] = first
         return repeats
 

@@ -39,7 +39,7 @@ def search(
     ids = None
     if flaw is None:
         ids, flaw = copy_ids(candidates, data, has_outer_steps=bool(enclosure.steps))
-    if flaw is None:
+    if ids is not None and flaw is None:
         copies, flaw = set_aside(ids, data, fold)
 
     required = options["require"] or {}

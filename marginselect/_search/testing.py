@@ -14,13 +14,14 @@ from .._certify.tables import check_same_order
 from .._inputs.data import passed
 from .._inputs.estimators import Classifier, Features, Params
 from .._inputs.rows import Rows, count_rows, private_copy
-from .._labels import Labels, as_array, as_column, check_same_kind, distinct
+from .._labels import Labels, as_array, as_column, check_same_kind, distinct, id_text
 from .._model.recipe import Fitted
 from .._model.responses import conform, known_classes
 from .._model.scorers import Scorer
 from .._model.serving import score_served
 from .._private import scorer_parts, take
 from .._validity.fitted_rows import remember_rows, review_test_rows
+from .._validity.row_keys import row_keys
 from ..bounds.arguments import Positions
 from .problem import Problem
 
@@ -125,9 +126,10 @@ def _outputs(
     return outputs
 
 
-def _group_keys(groups: Any) -> np.ndarray | None:
-    ids = distinct(as_column(groups, "groups").astype(str))
-    return remember_rows([ids], np.zeros(len(ids)))
+def _group_keys(groups: Any) -> np.ndarray:
+    """As text, so that 7, 7.0 and "7" are one group."""
+    ids = set(map(id_text, as_column(groups, "groups").tolist()))
+    return row_keys(sorted(ids))
 
 
 def _groups_flaw(fitted_keys: np.ndarray | None, groups: Any) -> str | None:

@@ -14,6 +14,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 from sklearn.model_selection import GroupKFold
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -140,10 +141,13 @@ def test_a_class_missing_from_training_is_padded(binary, estimator):
 
 
 def test_a_scorer_that_needs_every_class_names_the_missing_one(binary):
+    def own_log_loss(model, X, y):
+        return -log_loss(y, model.predict_proba(X))
+
     X, y = binary
     y[select().fit(X, y).train_indices_[0]] = 7
     with pytest.raises(ValueError, match=r"validation rows have no row of the classes \[7\]"):
-        select(scoring="neg_log_loss").fit(X, y)
+        select(scoring=own_log_loss).fit(X, y)
 
 
 @pytest.mark.parametrize("container", [list, pd.Series, lambda y: np.array(y, dtype=object)])

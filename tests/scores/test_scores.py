@@ -153,9 +153,9 @@ def test_text_labels_and_pickles():
     assert vectorise(get_scorer("f1"), model.classes) is None
 
 
-def test_a_wrapped_metric_is_recognised():
+def test_a_users_wrapper_is_not_taken_for_the_metric_inside():
     wrapped = functools.wraps(metrics.f1_score)(lambda *args, **keywords: None)
-    assert vectorise(make_scorer(wrapped), np.arange(2)).kind == "F1 score"
+    assert vectorise(make_scorer(wrapped), np.arange(2)) is None
 
 
 @pytest.mark.parametrize(

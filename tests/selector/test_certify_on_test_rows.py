@@ -131,6 +131,11 @@ def test_the_test_rows_of_a_grouped_search_need_new_groups():
     assert selector.certify(X_test, y_test, groups=np.arange(600)).n_validation == 600
 
 
+def test_a_group_is_the_same_as_a_float():
+    selector = select().fit(X, y, groups=np.arange(400) // 4)
+    assert "also given to fit" in withheld(selector, X_test, y_test, groups=np.arange(600.0) // 4)
+
+
 def test_bad_input_is_named():
     with pytest.raises(NotFittedError):
         select().certify(X_test, y_test)
