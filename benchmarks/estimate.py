@@ -195,6 +195,8 @@ def report(runs):
         gaps = own.score - own.truth, own.truth - own.lower, own.truth - own.certificate
         print_row(*key, percent(own.miss), *map(percent, gaps))
 
+    if "nested" not in picked:
+        return
     print_header("Picked by", "Rows", "Runs", "RMSE", "nested", "best_score_", "False, %", "nested")
     for key, own in picked.dropna(subset=["nested", "score"]).groupby(["metric", "n"]):
         errors = [own[name] - own.truth for name in ("score", "nested", "best_score")]

@@ -90,8 +90,7 @@ def bootstrap(
         if draws is first:
             plain, chosen = draws.left_out(winners, _PLAIN, _WITH_WORST)
             score = min(_mean(plain), own)
-            best = max(map(draws.pooled, np.unique(winners).tolist()))
-            lows = [chosen - max(best - own, 0), pessimistic]
+            lows = [chosen, pessimistic]
         else:
             optimism = draws.optimism(winners)
             if others_steer:
@@ -137,10 +136,14 @@ class _Draws:
         return self._pooled[candidate]
 
     def winners(self) -> Integers:
-        """The best candidate on each resample. Of equal ones, such as thresholds, the pick wins."""
-        distinct: dict[int, int] = {}
-        for candidate in self.sample.pick, *self.sample.outputs:
-            distinct.setdefault(hash(self._outputs(candidate).tobytes()), candidate)
+        """The best candidate on each resample. Of equal ones, such as thresholds, the pick wins.
+
+        One that scored more and yet was passed over would hide the pick's luck among the rest.
+        """
+        pick, distinct = self.sample.pick, dict[int, int]()
+        for candidate in pick, *self.sample.outputs:
+            if not self.pooled(candidate) > self.pooled(pick) + 1e-12:
+                distinct.setdefault(hash(self._outputs(candidate).tobytes()), candidate)
         rivals, counts = np.array(list(distinct.values())), _padded(self.counts, [_PLAIN])
         scores = [self._scores(rival, counts, _LEVELS_TO_CHOOSE) for rival in distinct.values()]
         return rivals[np.nan_to_num(scores, nan=-np.inf).round(12).argmax(axis=0)]

@@ -131,6 +131,6 @@ def _read(name: str, value: Any, default: Any) -> Any:
     kind = float if name == "lead_bound" else str if default is None else type(default)
     if kind is float and type(value) in (int, float) and math.isfinite(value):
         return float(value)
-    if kind in (int, bool, str) and type(value) is kind:
-        return value
+    if (kind in (int, bool) and type(value) is kind) or (kind is str and isinstance(value, str)):
+        return kind(value)
     raise ValueError(f"This estimate's record has an impossible {name}: {value!r:.80}.")

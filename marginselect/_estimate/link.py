@@ -3,9 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.linear_model import RidgeClassifier, RidgeClassifierCV
-from sklearn.pipeline import Pipeline
 
 from .._certificate import Certificate
 from .._inputs.estimators import Params
@@ -17,7 +14,9 @@ from .._validity.review import find_flaw, set_aside
 from ..bounds.arguments import Mask, Positions
 from .bootstrap import OutOfFold
 from .estimate import Estimate
-from .method import assess, completed
+from .least_squares import folds_understate, refit_flaw
+from .method import assess
+from .pooling import poolable
 
 
 def estimate(
@@ -65,9 +64,11 @@ def estimate(
         search = replace(search, n_copies=len(data.rows) - len(np.unique(copy_ids)))
     is_steered = callable(options["refit"]) or callable(options["selection"])
     if against is not None:
-        against = board.repeats.get(against, against) if board.eligible()[against] else None
+        is_unfair = folds_understate(problem.candidates[against].estimator, served, len(data.rows))
+        is_measured = board.eligible()[against] and not is_unfair
+        against = board.repeats.get(against, against) if is_measured else None
     found = assess(
-        replace(search, withheld=flaw or _interpolation_flaw(served.model, len(data.rows))),
+        replace(search, withheld=flaw or refit_flaw(served, len(data.rows))),
         samples,
         problem.context.seed,
         set_aside=copies,
@@ -119,7 +120,7 @@ def out_of_fold(
             is_weighted = bool(np.ptp(weights))
             weights = (weights / weights.max() / np.bincount(positions))[positions]
             own = {index: parts for index, parts in outputs.items() if index not in board.repeats}
-            filled, seen = completed(own, vector), refit_outputs[name][positions]
+            filled, seen = poolable(own, vector, units), refit_outputs[name][positions]
             samples[name] = OutOfFold(
                 vector, codes, units, weights, filled, pick, seen, is_weighted
             )
@@ -144,19 +145,3 @@ def _copies(problem: Problem, ids: Positions) -> tuple[list[Mask], str | None]:
     if np.array_equal(first, second):
         return [first] if first.any() else [], None
     return [first, second], None
-
-
-def _interpolation_flaw(model: object, n_rows: int) -> str | None:
-    """Least squares is at its worst with as many features as rows, which only the refit has."""
-    while isinstance(model, Pipeline) or hasattr(model, "estimator_"):
-        model = model[-1] if isinstance(model, Pipeline) else model.estimator_
-    is_plain = isinstance(model, LinearDiscriminantAnalysis) and not model.shrinkage
-    if is_plain or isinstance(model, RidgeClassifier | RidgeClassifierCV):
-        n_features = getattr(model, "n_features_in_", 0)
-        if 0.8 * n_rows < n_features < 2 * n_rows:
-            return (
-                f"{type(model).__name__} gets {n_features:,} features for {n_rows:,} rows, where a "
-                "least-squares refit can be far worse than its folds. Select fewer features, or "
-                "use shrinkage or LogisticRegression."
-            )
-    return None

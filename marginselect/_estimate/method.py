@@ -5,9 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.stats import rankdata
 
-from .._scores import VectorScorer
 from ..bounds.arguments import Mask
 from .bootstrap import Figures, OutOfFold, bootstrap
 from .estimate import Estimate
@@ -44,27 +42,6 @@ def assess(
         for (name, sample), *figures in zip(samples.items(), *versions, strict=True)
     )
     return replace(first, others=frozendict({other.scorer: other for other in others}))
-
-
-def completed(
-    outputs: Mapping[int, Sequence[np.ndarray | None]], scorer: VectorScorer
-) -> dict[int, list[np.ndarray]]:
-    """Let a candidate that a race stopped borrow its missing folds from those that went on.
-
-    The finalists alone would hide the luck that took them through the first folds.
-    """
-    filled: dict[int, list[np.ndarray]] = {index: [] for index in outputs}
-    for on_fold in zip(*outputs.values(), strict=True):
-        lenders = [part for part in on_fold if part is not None]
-        for place, (index, part) in enumerate(zip(outputs, on_fold, strict=True)):
-            if part is None:
-                part = lenders[place % len(lenders)]
-                if scorer.is_ranking:  # on the borrower's own scale
-                    own = np.concatenate([own for own in outputs[index] if own is not None])
-                    ranks = (rankdata(part, axis=0) - 0.5) * len(own) / len(part)
-                    part = np.take_along_axis(np.sort(own, axis=0), ranks.astype(int), axis=0)
-            filled[index].append(part)
-    return filled
 
 
 def _estimate(search: Estimate, sample: OutOfFold, versions: Sequence[Figures]) -> Estimate:

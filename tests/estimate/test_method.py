@@ -7,7 +7,8 @@ from sklearn.metrics import get_scorer
 
 from marginselect import Estimate
 from marginselect._estimate.bootstrap import OutOfFold
-from marginselect._estimate.method import assess, completed
+from marginselect._estimate.method import assess
+from marginselect._estimate.pooling import poolable
 from marginselect._scores import vectorise
 from tests.support import misses_too_often
 
@@ -94,13 +95,38 @@ def test_a_race_cannot_hide_the_luck_of_its_first_fold():
             j: [own[:100], own[100:] if j in finalists else None] for j, own in enumerate(outputs)
         }
         pick = finalists[best(y, outputs[finalists])]
-        scores.append(estimate(y, completed(parts, vector("accuracy")), pick, seed=seed).score)
+        filled = poolable(parts, vector("accuracy"), np.arange(200))
+        scores.append(estimate(y, filled, pick, seed=seed).score)
     assert np.mean(scores) == pytest.approx(0.5, abs=0.02)  # the finalists alone give 0.55
 
 
 def test_a_borrowed_ranking_takes_the_borrowers_scale():
     parts = {0: [np.array([0.1, 0.9, 0.5])] * 2, 1: [np.array([30.0, -10.0, 20.0]), None]}
-    assert completed(parts, vector("roc_auc"))[1][1].tolist() == [-10, 30, 20]
+    assert poolable(parts, vector("roc_auc"), np.arange(6))[1][1].tolist() == [-10, 30, 20]
+
+
+def test_folds_are_ranked_apart_only_if_their_models_differ_in_level():
+    rng = np.random.default_rng(0)
+    y, groups = rng.integers(2, size=1000), np.arange(1000) // 50
+    scores = y + rng.normal(size=1000)
+
+    def pooled_auc(outputs, units):
+        parts = poolable({0: np.split(outputs, 5)}, vector("roc_auc"), units)[0]
+        return metrics.roc_auc_score(y, np.concatenate(parts))
+
+    truth, rows = metrics.roc_auc_score(y, scores), np.arange(1000)
+    assert pooled_auc(scores, rows) == truth
+    assert pooled_auc(scores + 100 * (rows // 200), rows) == pytest.approx(truth, abs=0.005)
+    by_site = scores + 2 * rng.normal(size=20)[groups]  # new rows have these shifts too
+    assert pooled_auc(by_site, groups) == metrics.roc_auc_score(y, by_site)
+
+
+def test_a_clear_winner_that_was_passed_over_does_not_hide_the_luck_of_the_pick():
+    scores = []
+    for seed in range(20):
+        y, outputs = guesses(seed, np.array([[0.95]] + [[0.7]] * 20), 21)
+        scores.append(estimate(y, outputs, 1 + best(y, outputs[1:]), seed=seed).score)
+    assert np.mean(scores) == pytest.approx(0.7, abs=0.015)
 
 
 def test_a_pick_that_is_not_the_best_is_judged_by_its_own_score_and_spread():

@@ -5,10 +5,11 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import make_classification
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import SelectKBest
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import f1_score, get_scorer, make_scorer, roc_auc_score
 from sklearn.model_selection import (
     GridSearchCV,
@@ -18,6 +19,7 @@ from sklearn.model_selection import (
     ShuffleSplit,
     cross_val_predict,
 )
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -168,6 +170,42 @@ def test_least_squares_on_as_many_features_as_rows_has_no_bound(n_kept, is_withh
     selector = refitting(LinearDiscriminantAnalysis(), preprocessor=SelectKBest(k=n_kept)).fit(X, y)
     assert ("98 features" in str(selector.estimate_.withheld)) == is_withheld
     assert np.isinf(selector.estimate_.lower_bound) == is_withheld
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "model",
+    [
+        make_pipeline(LinearDiscriminantAnalysis(), LogisticRegression()),
+        OneVsRestClassifier(LinearDiscriminantAnalysis(solver="lsqr", shrinkage=1e-6)),
+        CalibratedClassifierCV(RidgeClassifier(alpha=1e-3), ensemble=False),
+    ],
+)
+def test_least_squares_is_found_inside_other_models(model):
+    X, y = make_classification(100, 98, random_state=0)
+    assert "98 features" in refitting(model).fit(X, y).estimate_.withheld
+
+
+@pytest.mark.parametrize(("n_features", "has_lead"), [(75, False), (20, True)])
+def test_there_is_no_lead_over_least_squares_whose_folds_lack_rows(n_features, has_lead):
+    X, y = make_classification(100, n_features, n_informative=2, class_sep=2, random_state=0)
+    models = [("nb", GaussianNB()), ("lda", LinearDiscriminantAnalysis())]
+    selector = refitting(models, against="lda", selection=lambda _: 0).fit(X, y)
+    assert selector.estimate_.withheld is None
+    assert (selector.estimate_.lead_bound is not None) == has_lead
+
+
+def test_the_auc_of_a_strongly_regularised_model_is_not_lost_in_pooling():
+    X, y = make_classification(200, 10, random_state=0)
+    selector = refitting(LogisticRegression(alpha=1e4), cv=FOLDS, scoring="roc_auc").fit(X, y)
+    assert selector.estimate_.score == pytest.approx(selector.best_score_, abs=0.02)
+
+
+def test_names_from_a_numpy_array_survive_a_pickle(binary):
+    names, scoring = np.array(["a", "b"]), list(np.array(["accuracy", "f1"]))
+    models = list(zip(names, [LogisticRegression(), GaussianNB()], strict=True))
+    selector = refitting(models, against=names[1], scoring=scoring).fit(*binary)
+    assert pickle.loads(pickle.dumps(selector)).estimate_ == selector.estimate_
 
 
 def test_an_enclosing_search_widens_it(binary):
