@@ -15,7 +15,7 @@ from .._labels import Labels
 
 type Params = dict[str, Any]
 
-_TRUSTED_LIBRARIES = ("sklearn", "xgboost", "lightgbm")
+TRUSTED_LIBRARIES = ("sklearn", "xgboost", "lightgbm")
 
 
 class Features(Protocol):
@@ -132,7 +132,7 @@ def may_alter_input(model: Estimator) -> bool:
         if isinstance(part, FrozenEstimator):
             if may_alter_input(part.estimator):
                 return True
-        elif library(part) not in _TRUSTED_LIBRARIES:
+        elif library(part) not in TRUSTED_LIBRARIES:
             return True
         if not params.get("copy", True) or any(map(callable, params.values())):
             return True

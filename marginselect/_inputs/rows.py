@@ -3,7 +3,7 @@
 import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import cast
+from typing import Any, cast
 
 import narwhals.dependencies as frames
 import numpy as np
@@ -37,6 +37,8 @@ class Rows:
         Whether `source` is a precomputed kernel, and then its columns for the training rows.
     stopping
         Rows that were set aside from these, for a booster to stop early on.
+    as_array
+        Whether `source` is a pandas frame of which `features` gives only the numbers.
     """
 
     source: Features
@@ -48,6 +50,7 @@ class Rows:
     is_kernel: bool = False
     columns: Positions | None = None
     stopping: Rows | None = None
+    as_array: bool = False
 
     def __len__(self) -> int:
         return len(self.y)
@@ -78,7 +81,7 @@ class Rows:
             X = take(X, self.columns, axis=1)
         if X is self.source or isinstance(X, list):  # a cut list still shares its rows
             X = private_copy(X)
-        return X
+        return cast(Any, X).to_numpy(float) if self.as_array else X
 
     def subset(self, rows: Positions) -> Rows:
         """The rows at these positions among ours."""

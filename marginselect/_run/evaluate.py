@@ -91,11 +91,20 @@ class Evaluate:
                 search = self.callbacks.search(n_fits)
                 stack.enter_context(search.reported())
                 run = partial(search.run_task, board.n_folds)
-            run = partial(run, folds={fold.number: fold for fold in folds}, scoring=self.scoring)
+            run = partial(
+                run,
+                folds={fold.number: fold for fold in folds},
+                scoring=self.scoring,
+                takes_shortcuts=self.takes_shortcuts,
+            )
             if candidates:
                 self._run(
                     candidates, folds, board, run, record, bar.show if bar else lambda _: None
                 )
+
+    @property
+    def takes_shortcuts(self) -> bool:
+        return self.share_work and not self.scoring.needs_model
 
     def is_late(self) -> bool:
         return self.deadline is not None and time.monotonic() >= self.deadline
@@ -108,7 +117,7 @@ class Evaluate:
                 recipes[candidate.index] = first.for_template(candidate.estimator)
             elif candidate.error is None:
                 recipes[candidate.index] = self.context.recipe(candidate, self.share_work)
-        return plan(recipes, cost, self.share_work and not self.scoring.needs_model, self.is_small)
+        return plan(recipes, cost, self.takes_shortcuts, self.is_small)
 
     def cost(self, estimator: Estimator, n_rows: int) -> float:
         """A rough number of seconds to fit it on this many rows."""

@@ -16,6 +16,7 @@ from .._model.responses import NoShortcut, Responses
 from .._model.scoring import Scoring
 from .._plan.rules import Rule, Workload
 from .._plan.tasks import Task
+from .arrays import as_arrays
 from .stage_cache import Announce, StageCache
 from .threads import spare_cores
 
@@ -26,6 +27,7 @@ def run_task(
     task: Task,
     folds: Mapping[int, Fold],
     scoring: Scoring,
+    takes_shortcuts: bool,
     cache: StageCache,
     announce: Announce = lambda depth, fold: None,
 ) -> list[Outcome]:
@@ -38,6 +40,8 @@ def run_task(
     if isinstance(fold, Outcome):
         return [replace(fold, index=index) for index in task.recipes]
     announce(None, fold)
+    if takes_shortcuts:
+        fold = as_arrays(fold, task)
 
     def score(index: int, model: Classifier | None, responses: Responses) -> Outcome:
         fitted = None if model is None else task.recipes[index].assemble(fold.steps, model)
