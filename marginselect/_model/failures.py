@@ -1,7 +1,9 @@
 """An exception raised by a candidate, in a form that can travel from any worker."""
 
 import pickle
+import pkgutil
 import traceback
+from contextlib import suppress
 from dataclasses import dataclass
 
 
@@ -22,7 +24,9 @@ class Failure:
         try:
             pickle.loads(pickle.dumps(self.error))
         except Exception:
-            return _rebuild, (self.summary, self.details, type(self.error), str(self.error))
+            # By name, since a class that came back by value would overwrite the user's own.
+            names = [f"{kind.__module__}:{kind.__qualname__}" for kind in type(self.error).__mro__]
+            return _rebuild, (self.summary, self.details, names, str(self.error))
         return Failure, (self.summary, self.details, self.error)
 
     def to_raise(self, context: str) -> Exception:
@@ -30,8 +34,11 @@ class Failure:
         return self.error
 
 
-def _rebuild(summary: str, details: str, kind: type[Exception], message: str) -> Failure:
-    """With an exception of this kind, whatever its constructor and its `__str__` expect."""
-    while kind.__str__ is not BaseException.__str__:
-        kind = next(base for base in kind.__bases__ if issubclass(base, Exception))
+def _rebuild(summary: str, details: str, names: list[str], message: str) -> Failure:
+    """With an exception of the first kind that exists here and needs nothing but a message."""
+    for name in names:
+        with suppress(ImportError, AttributeError, ValueError):
+            kind = pkgutil.resolve_name(name)
+            if issubclass(kind, Exception) and kind.__str__ is BaseException.__str__:
+                break
     return Failure(summary, details, kind.__new__(kind, message))

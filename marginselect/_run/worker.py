@@ -2,6 +2,7 @@
 
 import faulthandler
 import os
+import pickle
 import shutil
 import threading
 from collections.abc import Callable
@@ -45,8 +46,10 @@ def run_batch(
             if best is None or merit(outcome.score, outcome.index) > best:
                 best = merit(outcome.score, outcome.index)
                 found = [replace(own, fitted=None) for own in found]
-                with suppress(Exception):  # should it win, it is fitted again where it is needed
-                    pickled = cloudpickle.dumps(outcome.fitted)
+                # If this fails, a winner is fitted again where it is needed. cloudpickle would send
+                # a script's classes back by value, and so overwrite the user's own.
+                with suppress(Exception):
+                    pickled = pickle.dumps(outcome.fitted)
             outcomes[position] = replace(outcome, fitted=pickled)
         (report or found.extend)(outcomes)
     return found

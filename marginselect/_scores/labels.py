@@ -1,7 +1,5 @@
 """Scores of predicted labels, which need only each class's true, predicted and right rows."""
 
-from numbers import Real
-
 import numpy as np
 from sklearn import metrics
 
@@ -62,7 +60,7 @@ class LabelScorer(VectorScorer):
             is_known = options.get("weights") in _KAPPA_POWERS
             return is_known and self._lists_all_classes() and (is_binary or not self.is_ratio)
         beta, fill = options.get("beta", 1), options["zero_division"]
-        if not (isinstance(beta, Real) and 0 < float(beta) < np.inf):
+        if not (isinstance(beta, int | float) and 0 < beta < np.inf):
             return False
         if fill not in ("warn", 0, 1) and (fill is not np.nan or self.kind == "Jaccard index"):
             return False

@@ -16,10 +16,13 @@ _FAILURES_LISTED = 5
 def nothing_to_pick(board: Scoreboard, hint: str) -> Exception:
     if NAN_SCORE in board.causes():
         return ValueError(f"scoring gave NaN for every candidate that was fitted.{hint}")
+    headline = "Every candidate failed."
+    if "dropped" in board.statuses():
+        headline = "Every finalist failed. Pass race=False to try those that the race dropped."
     for outcome in chain(*board.outcomes):
         if outcome.failure is not None:
             name = board.names[outcome.index]
-            return outcome.failure.to_raise(f"Every candidate failed.{hint} This is from {name!r}:")
+            return outcome.failure.to_raise(f"{headline}{hint} This is from {name!r}:")
     return TimeoutError("No candidate finished within max_time. Allow more time.")
 
 

@@ -1,5 +1,7 @@
 import gc
 import os
+import subprocess
+import sys
 import threading
 import time
 import uuid
@@ -209,3 +211,42 @@ def test_the_bar_names_what_is_running_and_the_best_so_far(binary, capsys):
     assert "\x1b" not in shown
     select(candidates[:1]).fit(X, y)
     assert capsys.readouterr().err == ""
+
+
+SCRIPT = """
+import pickle
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from marginselect import ValidationSelectorClassifier
+
+class Refusal(Exception):
+    def __init__(self, reason):
+        super().__init__(reason)
+
+class Keep(FunctionTransformer):
+    def transform(self, X):
+        if self.validate:
+            raise Refusal("no")
+        return super().transform(X)
+
+def square(X):
+    return X**2
+
+before = Keep.transform, Refusal.__init__
+X = np.random.default_rng(0).random((200, 3))
+model = make_pipeline(Keep(square), LogisticRegression())
+selector = ValidationSelectorClassifier(model, {"keep__validate": [False, True]}, n_jobs=2)
+pickle.dumps(selector.fit(X, X[:, 0] > 0.5))
+assert selector.best_estimator_[0].func is square
+try:
+    selector.set_params(error_score="raise").fit(X, X[:, 0] > 0.5)
+except Refusal:
+    print(before == (Keep.transform, Refusal.__init__))
+"""
+
+
+def test_workers_leave_the_classes_and_functions_of_a_script_alone():
+    done = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True)
+    assert done.stdout == "True\n", done.stderr

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import beta
 from sklearn.exceptions import FitFailedWarning
+from sklearn.model_selection import KFold
 
 from marginselect import certify
 from tests.search.test_race import COLUMNS, N_COLUMNS, noisy_copies
@@ -83,3 +84,23 @@ def test_the_candidate_named_by_against_is_never_left_behind(options, n_rows):
 def test_against_must_name_a_candidate(binary):
     with pytest.raises(ValueError, match=r"against.*'threshold\(column=1\)'"):
         select(Threshold(), {"column": [0, 1]}, against="threshold(column=11)").fit(*binary)
+
+
+class Brittle(Threshold):
+    """The first ten columns' models fail on a fold that holds a marked row."""
+
+    def predict(self, X):
+        if self.column < 10 and np.isinf(X).any():
+            raise ValueError("an unknown category")
+        return super().predict(X)
+
+
+@pytest.mark.parametrize("against", [None, "brittle(column=19)"])
+def test_the_stopped_finish_if_the_leaders_fail_on_a_later_fold(against):
+    X, y = noisy_copies([0.05] * 10 + [0.3] * 9 + [0.45], 500)
+    options = {"cv": KFold(5, shuffle=True, random_state=0), "against": against}
+    X[list(options["cv"].split(X))[3][1][0], -1] = np.inf
+    with pytest.warns(FitFailedWarning):
+        raced = select(Brittle(), COLUMNS, race=True, **options).fit(X, y)
+        plain = select(Brittle(), COLUMNS, **options).fit(X, y)
+    assert (raced.best_index_, raced.risk_bound_) == (plain.best_index_, plain.risk_bound_)

@@ -35,6 +35,7 @@ def race_over_folds(
     waiting = [folds[-1], *folds[:-1]]
     done: list[int] = []
     running = list(candidates)
+    stopped: list[Candidate] = []
     n_models = len(set(map(_model, candidates)))
     for share in _SHARES[: len(folds) - 1]:
         if len(set(map(_model, running))) <= _FEWEST or evaluate.is_late():
@@ -51,10 +52,17 @@ def race_over_folds(
         running = _survivors(hopeful, board, done, max(math.ceil(share * n_models), _FEWEST))
         named = [own for own in scored if own.index == certifier.against]
         running += [own for own in named if own not in running]
-        stopped = {own.index for own in scored} - {own.index for own in running}
-        for index, later in product(stopped, waiting):
-            board.add(Outcome(index, later.number, "stopped"))
+        going_on = {own.index for own in running}
+        stopped += [own for own in scored if own.index not in going_on]
     evaluate(running, sorted(waiting, key=lambda fold: fold.number), board)
+
+    causes = board.causes()
+    if stopped and all(causes[own.index] for own in running if own.index != certifier.against):
+        qualified = certifier.qualified(board)  # the leaders failed on a later fold
+        evaluate([own for own in stopped if qualified[own.index]], folds, board)
+    for own, fold in product(stopped, folds):
+        if board.lacks(own.index, fold.number):
+            board.add(Outcome(own.index, fold.number, "stopped"))
 
 
 def _survivors(
