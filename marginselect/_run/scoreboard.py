@@ -2,7 +2,7 @@
 
 import math
 import pickle
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
@@ -105,10 +105,10 @@ class Scoreboard:
         is_excused = outcome.status == "ok" and bool(self._lacks_a_class[fold])
         return is_excused or not math.isnan(outcome.score)
 
-    def release_model(self, index: int) -> Fitted | None:
-        """Let go of the model, and return it if it is this candidate's."""
+    def release_model(self, indices: Container[int]) -> Fitted | None:
+        """Let go of the model, and return it if it is that of one of these candidates."""
         outcome, self._model = self._model, None
-        if outcome is None or outcome.index != index:
+        if outcome is None or outcome.index not in indices:
             return None
         if not isinstance(outcome.fitted, bytes):
             return outcome.fitted

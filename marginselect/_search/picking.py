@@ -4,9 +4,11 @@ import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.pipeline import Pipeline
 
 from .._inputs.estimators import Params, may_alter_input
 from .._metrics import BALANCED_ERROR, Holdout
@@ -148,7 +150,7 @@ def _none_qualifies(board: Scoreboard, certifier: Certifier, eligible: Mask) -> 
 def _ordinary_outcome(problem: Problem, board: Scoreboard, index: int) -> Outcome:
     """The candidate's outcome as its served model gives it, and not as a worker reported it."""
     fold, reported = problem.folds[-1], board.certified(index)
-    fitted = board.release_model(index)
+    fitted = _held_model(problem, board, index)
     try:
         fitted = fitted or problem.fit(index, fold.train)
         responses = responses_of(fitted, fold.validation)
@@ -177,6 +179,20 @@ def _ordinary_outcome(problem: Problem, board: Scoreboard, index: int) -> Outcom
         )
         warnings.warn(message, RuntimeWarning, stacklevel=5)
     return replace(fresh, fit_time=reported.fit_time)
+
+
+def _held_model(problem: Problem, board: Scoreboard, index: int) -> Fitted | None:
+    """A fit stores nothing that depends on the threshold, so one at another threshold serves."""
+    candidates, first = problem.candidates, problem.candidates[index].first_threshold
+    if first is None:
+        return board.release_model([index])
+    fitted = board.release_model([own.index for own in candidates if own.first_threshold == first])
+    if fitted is not None:
+        last: Any = fitted.model
+        while isinstance(last, Pipeline):
+            last = last[-1]
+        last.threshold = candidates[index].params["threshold"]
+    return fitted
 
 
 def _agree(first: Mapping[str, ArrayLike], second: Mapping[str, ArrayLike]) -> bool:

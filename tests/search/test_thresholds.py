@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from scipy.stats import loguniform
 from sklearn import metrics
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.naive_bayes import GaussianNB
@@ -22,21 +23,38 @@ from tests.support import LGBMClassifier, Troublemaker, XGBClassifier, available
 THRESHOLDS = [0.1, 0.3, 0.5, 0.7, 0.9]
 
 
-def test_every_drawn_setting_is_scored_at_every_threshold_from_one_fit(binary, monkeypatch):
+@pytest.mark.parametrize("scoring", [["f1"], ["roc_auc", "f1"]])
+def test_every_drawn_setting_is_scored_at_every_threshold_from_one_fit(
+    binary, monkeypatch, scoring
+):
     X, y = binary
     fits, fit = [], GaussianNB.fit
     monkeypatch.setattr(GaussianNB, "fit", lambda *args: fits.append(1) or fit(*args))
     space = {"var_smoothing": loguniform(1e-3, 10)}
-    selector = select(GaussianNB(), space, n_iter=4, thresholds=THRESHOLDS, scoring="f1").fit(X, y)
+    selector = select(GaussianNB(), space, n_iter=4, thresholds=THRESHOLDS, scoring=scoring).fit(
+        X, y
+    )
     assert len(fits) == 4
     train, held = selector.train_indices_, selector.validation_indices_
     results = selector.cv_results_
     assert [own["threshold"] for own in results["params"]] == THRESHOLDS * 4
-    for params, score in zip(results["params"], results["mean_test_score"], strict=True):
+    for params, score in zip(results["params"], results["mean_test_f1"], strict=True):
         model = GaussianNB(var_smoothing=params["var_smoothing"]).fit(X[train], y[train])
         flagged = model.predict_proba(X[held])[:, 1] >= params["threshold"]
         assert score == pytest.approx(metrics.f1_score(y[held], flagged))
     assert type(selector.best_estimator_) is FixedThresholdClassifier
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_the_served_model_is_the_ordinary_fit_at_the_picked_threshold(binary, n_jobs):
+    X, y = binary
+    model = make_pipeline(StandardScaler(), LogisticRegression())
+    options = {"scoring": ["roc_auc", "precision"], "thresholds": THRESHOLDS, "n_jobs": n_jobs}
+    selector = select(model, {"logisticregression__class_weight": [None, {0: 3}]}, **options)
+    served = selector.fit(X, y).best_estimator_
+    assert served[-1].threshold == selector.best_params_["threshold"] > THRESHOLDS[0]
+    train = selector.train_indices_
+    assert np.array_equal(served.predict(X), clone(served).fit(X[train], y[train]).predict(X))
 
 
 def test_auc_picks_the_model_and_counts_it_once_and_the_others_pick_the_threshold():
