@@ -41,7 +41,7 @@ from ._search.picking import Selection, check_selection
 from ._search.problem import Problem, pose
 from ._search.results import model_attributes, result_attributes
 from ._search.search import search
-from ._search.testing import certify_on_test_rows
+from ._search.testing import certify_on_test_rows, rival_with_rows
 from ._stored import from_stored, to_stored
 from ._validity.candidates import refuse_unlabelled
 from ._validity.enclosure import (
@@ -374,7 +374,7 @@ class ValidationSelectorClassifier(
             del fitted["best_score_"]  # as in GridSearchCV, since no one score made the pick
 
         traits = combined_traits(typical_estimators(self._space))
-        fitted |= model_attributes(problem, winner, served, traits, enclosure.adoption, y)
+        fitted |= model_attributes(problem, winner, served, traits, enclosure, y)
 
         # One assignment, so that an interruption cannot leave old and new results side by side.
         # It comes before the warnings, which a filter may turn into errors.
@@ -392,7 +392,7 @@ class ValidationSelectorClassifier(
         sample_weight: ArrayLike | None = None,
         *,
         weight_cap: float | None = None,
-        against: Classifier | None = None,
+        against: Classifier | tuple[Classifier, Features] | None = None,
         by: ArrayLike | None = None,
     ) -> Certificate:
         """Certify the model that predicts, refitted or not, on rows that the search never saw.
@@ -414,9 +414,10 @@ class ValidationSelectorClassifier(
         weight_cap : float, default=None
             A weight above this counts as this. It must not come from the test rows, and is by
             default the largest weight that `fit` had.
-        against : fitted classifier, default=None
+        against : fitted classifier or (fitted classifier, rows), default=None
             A model named in advance that has not seen these rows, such as the one in production.
-            `lead_bound` then says how much better ours provably is.
+            `lead_bound` then says how much better ours provably is. A pair gives it the test rows
+            in another form, and is needed if the selector follows other steps in a Pipeline.
         by : array-like of shape (n_samples,), default=None
             Gives `subgroups`, a certificate for each of its values.
 
@@ -429,9 +430,7 @@ class ValidationSelectorClassifier(
         X = self._inputs(X_test)
         models = {self.best_name_: (self.best_estimator_, X)}
         if against is not None:
-            if not hasattr(against, "predict"):
-                raise TypeError(f"against must be a fitted classifier; got {against!r}.")
-            models["the other model"] = against, X_test
+            models["the other model"] = rival_with_rows(against, X_test, self._traces)
         certificate = certify_on_test_rows(
             models,
             X_test,

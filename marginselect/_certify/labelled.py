@@ -50,6 +50,11 @@ def certify_outputs(
         _, blocks = read_outputs(predictions, "predictions", ("predict",))
         check_rows(blocks, len(y), "y_true")
         check_agreement(blocks, unlabelled)
+        if by is not None and np.array_equal(gaps(as_column(by, "by")), unlabelled):
+            raise ValueError(
+                "by is missing wherever the label is, so its subgroups would hold only rows on "
+                "which the models disagree. Label every row, or pass a column that all rows have."
+            )
     known = as_labels(y[~unlabelled], "y_true")
     listed = listed_classes(known, labels)
     y = known[np.cumsum(~unlabelled) - 1]  # gaps get a neighbour's label, which no claim reads

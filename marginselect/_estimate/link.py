@@ -30,6 +30,8 @@ def estimate(
     """`served` is the refit, if any. `copy_ids` is None if the certificate is withheld."""
     data, folds, scorers = problem.data, problem.folds, problem.scoring.scorers
     groups, against = data.rows.groups, certificate.against
+    distinct = set(range(len(board.names))) - board.repeats.keys()
+    statuses = board.statuses()
     search = Estimate(
         scorer=scorers[0].name,
         best_name=certificate.best_name,
@@ -39,7 +41,7 @@ def estimate(
         n_rows=len(data.rows),
         n_groups=0 if groups is None else len(np.unique(groups)),
         n_splits=len(folds),
-        n_candidates=len(board.names) - len(board.repeats),
+        n_candidates=sum(statuses[index] != "not run" for index in distinct),
     )
     if len(folds) < 2 or not options["refit"]:
         reason = "it needs cross-validation and a refit. Pass cv=5 and refit=True."
@@ -72,7 +74,7 @@ def estimate(
         samples,
         problem.context.seed,
         set_aside=copies,
-        n_dropped=board.statuses().count("dropped"),
+        n_dropped=statuses.count("dropped"),
         against=against,
         others_steer=is_steered
         or bool(options["require"])

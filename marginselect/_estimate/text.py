@@ -77,9 +77,9 @@ def _lead(estimate: Estimate) -> str:
         return f"No other candidate was chosen over {rival}."
     if lead is None:
         return (
-            f"There is no bound on its lead over {rival}. One is given only for accuracy, balanced "
-            "accuracy, Matthews correlation, AUC and average precision, where the score has a "
-            "bound and no race has dropped candidates on the training rows."
+            f"There is no bound on its lead over {rival}. That needs a bound on accuracy, balanced "
+            "accuracy, Matthews correlation, AUC or average precision; a rival that finished and "
+            "is not least squares on many features; and no race on the training rows."
         )
     start = f"At the same approximate level, its {shorten(estimate.title)} is"
     if lead > 0:

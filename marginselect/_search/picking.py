@@ -140,10 +140,12 @@ def _none_qualifies(board: Scoreboard, certifier: Certifier, eligible: Mask) -> 
     shown = []
     for name in targets:
         shown.append(f"{name} of at least {np.floor(1e4 * bounds[name][closest]) / 1e4:g}")
+    advice = "Lower the target, add stricter candidates or validate on more rows."
+    if n_left := board.statuses().count("not run"):
+        advice = f"max_time left {n_left} of the candidates untried. Allow more time."
     return (
         f"No candidate provably meets require={dict(targets)}. The closest is "
-        f"{board.names[closest]!r}, with {' and '.join(shown)}. Lower the target, add stricter "
-        "candidates or validate on more rows."
+        f"{board.names[closest]!r}, with {' and '.join(shown)}. {advice}"
     )
 
 

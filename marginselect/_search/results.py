@@ -14,7 +14,7 @@ from .._model.scorers import ONLY_COLUMN
 from .._model.serving import Serving, served_classes
 from .._private import parameter_columns
 from .._run.scoreboard import Scoreboard
-from .._validity.enclosure.adoption import Adoption
+from .._validity.enclosure import Enclosure
 from ..bounds.arguments import Floats, Mask
 from .problem import Problem
 from .testing import traces_of_rows
@@ -47,11 +47,11 @@ def result_attributes(problem: Problem, board: Scoreboard, certificate: Certific
 
 
 def model_attributes(
-    problem: Problem, winner: Fitted, served: Fitted, traits: Params, outer: Adoption | None, y: Any
+    problem: Problem, winner: Fitted, served: Fitted, traits: Params, enclosure: Enclosure, y: Any
 ) -> Params:
     """Those that describe the model that predicts, which is the `winner` or its refit.
 
-    This also puts the steps that were fitted with it into any `outer` Pipeline.
+    This also puts the steps that were fitted with it into any enclosing Pipeline.
     """
     fold, validated = problem.folds[-1], winner.model
     if served is not winner and winner.outer_steps:  # the Pipeline's own will be those of the refit
@@ -64,13 +64,13 @@ def model_attributes(
         "validated_estimator_": validated,
         "classes_": as_given(classes, y),
         "_serving": Serving.of(served.model, classes, estimators, kernel_columns, traits),
-        "_traces": traces_of_rows(problem, served),
+        "_traces": traces_of_rows(problem, served, follows_steps=bool(enclosure.steps)),
     }
-    if outer is None:
+    if enclosure.adoption is None:
         return fitted | problem.data.feature_attributes
     row = fold.validation.subset(np.arange(1))
     fitted |= feature_attributes(served.inputs(row))
-    return fitted | {"_step_watch": outer.install(served.outer_steps, row.features())}
+    return fitted | {"_step_watch": enclosure.adoption.install(served.outer_steps, row.features())}
 
 
 def results_table(problem: Problem, board: Scoreboard, certificate: Certificate) -> Params:

@@ -26,7 +26,7 @@ from ..bounds.arguments import Positions
 from .problem import Problem
 
 
-def traces_of_rows(problem: Problem, served: Fitted) -> Params:
+def traces_of_rows(problem: Problem, served: Fitted, follows_steps: bool) -> Params:
     """What `certify_on_test_rows` must know of the rows given to `fit`, in plain values."""
     data = problem.data
     tables = [served.inputs(rows) if served.outer_steps else rows.source for rows in data.parts]
@@ -35,7 +35,24 @@ def traces_of_rows(problem: Problem, served: Fitted) -> Params:
         "rows": remember_rows(tables, np.concatenate([rows.labels for rows in data.parts])),
         "groups": None if data.rows.groups is None else _group_keys(groups),
         "weight_cap": None if weights is None else float(np.max(np.asarray(weights))),
+        "weighted": [own.name for own in problem.scoring.scorers if "sample_weight" in own.route],
+        "follows_steps": follows_steps,
     }
+
+
+def rival_with_rows(against: Any, X: Features, traces: Params) -> tuple[Classifier, Features]:
+    """The model that `against` names, and the test rows as it takes them."""
+    is_pair = isinstance(against, tuple) and len(against) == 2
+    model, rows = against if is_pair else (against, X)
+    if not hasattr(model, "predict"):
+        raise TypeError(f"against must be a fitted classifier; got {model!r}.")
+    if not is_pair and traces.get("follows_steps"):
+        raise ValueError(
+            "X_test has passed the steps before the selector, which the other model may not "
+            "expect. Pass against=(model, rows), with the test rows as that model takes them."
+        )
+    check_same_order(X_test=X, against=rows)
+    return model, rows
 
 
 def certify_on_test_rows(
@@ -63,8 +80,16 @@ def certify_on_test_rows(
     known = as_array(labels[labelled].tolist())
     check_same_kind(known, "y_test", classes, "the training y")
     classes = distinct(np.concatenate([classes, known]))  # a new class is always predicted wrongly
+    (served, _), *_ = models.values()
+    scorers = [own for own in scorers if own is scorers[0] or _method_for(own, served)]
     outputs = {name: _outputs(*model, scorers, classes) for name, model in models.items()}
     groups, weights = per_row["groups"], per_row["sample_weight"]
+    required = options["require"] or {}
+    if weights is None and (weighted := required.keys() & traces.get("weighted", ())):
+        raise ValueError(
+            f"fit had weights, so require is about weighted {min(weighted)}. Pass the test rows' "
+            "sample_weight. To count them alike, pass ones and weight_cap=1."
+        )
     metrics: Params = {scorer.name: scorer.function for scorer in scorers}
     metrics.setdefault("accuracy", "accuracy")
 
@@ -99,13 +124,24 @@ def certify_on_test_rows(
             **{name: cut(values) for name, values in per_row.items()},
         )
 
-    certificate = replace(issued(None), requirements=tuple((options["require"] or {}).items()))
-    X_labelled = X if len(labelled) == len(labels) else take(X, labelled)
-    copies, flaw = review_test_rows(traces.get("rows"), X_labelled, known, groups is not None)
+    certificate = replace(issued(None), requirements=tuple(required.items()))
+    is_guessed = len(labelled) < len(labels)
+    if is_guessed:  # models agree most on the rows that they were fitted on, so check those too
+        guesses = next(iter(outputs.values()))["predict"].astype(object)
+        guesses[labelled] = known
+        known = as_array(guesses.tolist())
+    copies, flaw = review_test_rows(
+        traces.get("rows"),
+        X,
+        known,
+        groups is not None,
+        options.get("feature_names_in_"),
+        is_guessed,
+    )
     if flaw := flaw or _groups_flaw(traces.get("groups"), groups):
         return withhold(certificate, flaw)
     for suspects in copies:
-        kept = np.delete(np.arange(len(labels)), labelled[suspects])
+        kept = np.flatnonzero(~suspects)
         certificate = weaker(certificate, issued(kept), int(suspects.sum()))
     return certificate
 
@@ -115,8 +151,13 @@ def _outputs(
 ) -> dict[str, np.ndarray]:
     """What the scorers ask of the model, with a column for each class."""
     methods = {"predict"}
-    for parts in filter(None, (scorer_parts(scorer.function) for scorer in scorers)):
-        methods.update([method for method in parts[3] if hasattr(model, method)][:1])
+    for scorer in scorers:
+        if (method := _method_for(scorer, model)) is None:
+            raise ValueError(
+                f"The scorer {scorer.name} needs probabilities or scores, which "
+                f"{type(model).__name__} does not give. Wrap it in CalibratedClassifierCV."
+            )
+        methods.add(method)
     known = as_array(known_classes(model, classes))
     check_same_kind(known, f"The classes_ of {type(model).__name__}", classes, "the training y")
     outputs = {}
@@ -124,6 +165,12 @@ def _outputs(
         output = as_array(getattr(model, method)(private_copy(X)))
         outputs[method] = conform(method, output, known, classes)
     return outputs
+
+
+def _method_for(scorer: Scorer, model: Classifier) -> str | None:
+    parts = scorer_parts(scorer.function)
+    methods = ("predict",) if parts is None else parts[3]
+    return next((method for method in methods if hasattr(model, method)), None)
 
 
 def _group_keys(groups: Any) -> np.ndarray:

@@ -7,6 +7,7 @@ from scipy.stats import binom
 
 from .._inputs.estimators import Features
 from .._labels import Labels, encode
+from .._private import take
 from ..bounds.arguments import Mask
 from .copies import are_too_many, find_copies
 from .row_keys import Keys, row_keys
@@ -26,13 +27,23 @@ def remember_rows(tables: Sequence[Features], labels: Labels) -> Keys | None:
 
 
 def review_test_rows(
-    remembered: Keys | None, X: Features, labels: Labels, has_groups: bool
+    remembered: Keys | None,
+    X: Features,
+    labels: Labels,
+    has_groups: bool,
+    columns: Labels | None,
+    is_guessed: bool,
 ) -> tuple[list[Mask], str | None]:
-    """Sets of test rows that a bound must also hold without; or why there can be no bound."""
+    """Sets of test rows that a bound must also hold without; or why there can be no bound.
+
+    `columns` are the names that `fit` saw. If `is_guessed`, some labels are a model's answers.
+    """
     if remembered is None:
         return [], f"the selector has no record of its rows to check the test rows by. {_OTHERWISE}"
     codes = encode(labels)[1]
     try:
+        if columns is not None and hasattr(X, "columns") and list(X.columns) != list(columns):
+            X = take(X, list(columns), axis=1)  # a ColumnTransformer takes them in any order
         keys = _keys([X], labels)
         first = np.searchsorted(remembered, keys & ~_LABEL)
         n_equal = np.searchsorted(remembered, keys | _LABEL, side="right") - first
@@ -40,6 +51,8 @@ def review_test_rows(
         ids = find_copies([X], codes, elsewhere=(n_equal > 0, n_equal > n_same, len(remembered)))
     except Exception as error:  # a user's container can raise anything
         return [], f"the test rows could not be checked ({error!r}). {_OTHERWISE}"
+    if is_guessed:
+        remembered, keys = remembered & ~_LABEL, keys & ~_LABEL
     if _overlap(remembered, keys):
         return [], (
             f"{np.sum(n_same > 0)} of the {len(keys)} test rows equal rows that were given to fit, "

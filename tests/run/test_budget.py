@@ -112,3 +112,10 @@ def test_an_infinite_time_is_no_limit(binary, option):
     assert (
         select(**{option: np.inf}).fit(*binary).certificate_ == select().fit(*binary).certificate_
     )
+
+
+def test_candidates_that_the_time_left_untried_are_not_hidden(binary):
+    options = {"param_grid": {"column": range(4)}, "max_time": 1e-9, "scoring": ["accuracy"]}
+    assert select(Threshold(), cv=3, refit=True, **options).fit(*binary).estimate_.n_candidates == 1
+    with pytest.raises(ValueError, match="max_time left 3 of the candidates untried"):
+        select(Threshold(), require={"accuracy": 0.999}, **options).fit(*binary)

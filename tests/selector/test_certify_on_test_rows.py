@@ -6,15 +6,20 @@ import sys
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from scipy.stats import beta
 from sklearn import metrics
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 
 from marginselect import CertificateWithheldWarning, certify
 from tests.support import Threshold, misses_too_often, select
@@ -166,3 +171,77 @@ def test_a_series_in_another_order_than_the_frame_is_refused(name):
 def test_test_rows_without_any_label_are_refused(gap):
     with pytest.raises(ValueError, match="y_test has only missing labels"):
         select().fit(X, y).certify(X_test, [gap] * 600)
+
+
+@pytest.mark.parametrize("given", [{}, {"validationselectorclassifier__X_val": X_test[:50]}])
+def test_a_rival_of_a_pipeline_gets_its_own_rows(given):
+    given = given and given | {"validationselectorclassifier__y_val": y_test[:50]}
+    pipeline = make_pipeline(StandardScaler(), select()).fit(X + 9, y, **given)
+    rival, rows, labels = GaussianNB().fit(X + 9, y), X_test[50:] + 9, y_test[50:]
+    arguments = pipeline[:-1].transform(rows), labels
+    with pytest.raises(ValueError, match=r"against=\(model, rows\)"):
+        pipeline[-1].certify(*arguments, against=rival)
+    certificate = pipeline[-1].certify(*arguments, against=(rival, rows))
+    assert certificate.errors[1] == pytest.approx(1 - rival.score(rows, labels))
+
+
+def unless_agreed(selector, rival, rows, labels):
+    return np.where(selector.predict(rows) != rival.predict(rows), labels, None)
+
+
+def test_fitted_rows_cannot_hide_among_those_without_a_label():
+    names = np.array(["sick", "well"])[Y_ALL]
+    selector = select(DecisionTreeClassifier(), refit=True).fit(X, names[:400])
+    rival = KNeighborsClassifier(1).fit(X, names[:400])
+    some = unless_agreed(selector, rival, X_ALL, names)
+    assert "given to fit" in withheld(selector, X_ALL, some, against=rival)
+    few = selector.certify(X_ALL[397:], some[397:], against=rival)
+    assert few.n_copies == 3
+    assert few.lead_bound <= selector.certify(X_test, some[400:], against=rival).lead_bound
+
+
+@pytest.mark.parametrize("n_values", [2, 4, 6, 9])
+def test_new_rows_that_repeat_by_nature_are_not_withheld_for_lack_of_labels(n_values):
+    rng = np.random.default_rng(0)
+    rows = rng.integers(n_values, size=(6000, 4))
+    labels = (rows[:, 0] % 2) ^ (rng.random(6000) < 0.3)
+    selector = select(DecisionTreeClassifier(), refit=True).fit(rows[:3000], labels[:3000])
+    rival = KNeighborsClassifier(1).fit(rows[:3000], labels[:3000])
+    some = unless_agreed(selector, rival, rows[3000:], labels[3000:])
+    assert selector.certify(rows[3000:], some, against=rival).withheld is None
+
+
+@pytest.mark.parametrize("container", [pd.DataFrame, pl.DataFrame])
+def test_fitted_rows_are_found_whatever_the_order_of_the_columns(container):
+    def table(rows, order):
+        return container({f"x{column}": rows[:, column] for column in order})
+
+    columns = make_column_transformer((StandardScaler(), ["x0", "x1", "x2"]))
+    selector = select(preprocessor=columns).fit(table(X, range(4)), y)
+    for order in [3, 2, 1, 0], range(5):
+        assert "given to fit" in withheld(selector, table(X, order), y)
+        assert selector.certify(table(X_test, order), y_test).withheld is None
+    assert "could not be checked" in withheld(selector, table(X, range(3)), y)
+
+
+def test_a_weighted_requirement_is_not_judged_on_unweighted_rows():
+    selector = select(scoring=["accuracy", "recall"], require={"recall": 0.3})
+    selector.fit(X, y, sample_weight=1.0 + y)
+    with pytest.raises(ValueError, match="weighted recall"):
+        selector.certify(X_test, y_test)
+    assert selector.certify(X_test, y_test, sample_weight=1.0 + y_test).withheld is None
+
+
+@pytest.mark.filterwarnings("ignore:The scorer")
+def test_a_model_without_probabilities_is_named_if_a_rival_and_otherwise_still_certified():
+    scoring = ["accuracy", "neg_brier_score"]
+    with pytest.raises(ValueError, match="neg_brier_score needs .* SVC"):
+        select(scoring=scoring).fit(X, y).certify(X_test, y_test, against=SVC().fit(X, y))
+    assert select(SVC(), scoring=scoring).fit(X, y).certify(X_test, y_test).risk_bound < 0.5
+
+
+def test_classes_are_no_subgroups_if_labels_are_missing():
+    selector, rival = select().fit(X, y), GaussianNB().fit(X, y)
+    some = unless_agreed(selector, rival, X_test, y_test)
+    with pytest.raises(ValueError, match="by is missing wherever the label is"):
+        selector.certify(X_test, some, against=rival, by=some)
