@@ -31,8 +31,8 @@ def review_test_rows(
     X: Features,
     labels: Labels,
     has_groups: bool,
-    columns: Labels | None,
-    is_guessed: bool,
+    columns: Labels | None = None,
+    is_guessed: bool = False,
 ) -> tuple[list[Mask], str | None]:
     """Sets of test rows that a bound must also hold without; or why there can be no bound.
 
