@@ -81,7 +81,10 @@ class Scoring:
         try:
             if fold.is_observed:
                 self._observe(responses, fold.validation, observations)
-            outputs = self.outputs(responses, fold.validation)
+            outputs = {}
+            is_count = all(scorer.is_accuracy for scorer in self.scorers)  # which needs no outputs
+            if self.keeps_outputs or fold.blocks or not is_count:
+                outputs = self.outputs(responses, fold.validation)
             scores = self.scores(responses, fold.validation, fitted, outputs)
             train_scores = {}
             if self.on_training and fitted is not None:
