@@ -170,8 +170,9 @@ class Evaluate:
                 while batch := schedule.take():
                     for task in batch:
                         show([task])
-                        for outcome in run_task(task, cache=cache):
-                            schedule.record(outcome)
+                        outcomes = run_task(task, cache=cache)
+                        while outcomes:  # a loop variable would hold a model through the next fit
+                            schedule.record(outcomes.pop(0))
             return
 
         token = uuid.uuid4().hex

@@ -198,7 +198,7 @@ def test_losing_models_are_dropped_as_results_arrive(binary, monkeypatch):
         select(Threshold(), {"threshold": np.linspace(-3, 3, 40)}).fit(*binary)
     finally:
         gc.enable()
-    assert max(peaks) <= 3
+    assert max(peaks) == 2  # the best so far, and the one being fitted
 
 
 def test_the_bar_names_what_is_running_and_the_best_so_far(binary, capsys):
