@@ -67,11 +67,14 @@ def _stratifying_helps(
 ) -> bool:
     """Judged on a learner that errs on a class with k training rows once in k + 1 times."""
     n_classes = codes.max() + 1
-    units = (np.arange(len(codes)) if groups is None else groups) * n_classes + codes
-    trained, held = (
-        np.bincount(np.unique(units[rows]) % n_classes, minlength=n_classes)  # a group counts once
-        for rows in (train, validation)
-    )
+
+    def class_sizes(rows: Positions) -> Positions:
+        own = codes[rows]
+        if groups is not None:  # a group counts once
+            own = np.unique(groups[rows] * n_classes + own) % n_classes
+        return np.bincount(own, minlength=n_classes)
+
+    trained, held = class_sizes(train), class_sizes(validation)
     sizes = np.maximum(trained + held, 1)
     share = held.sum() / (held.sum() + trained.sum())
     spread = (held - share * sizes) ** 2 / (sizes * share * (1 - share))
