@@ -100,3 +100,8 @@ def test_a_callable_may_pick_a_repeated_setting():
     assert (first.best_index_, repeat.best_index_) == (0, 2)
     assert repeat.best_name_ == repeat.cv_results_["name"][2]
     assert (repeat.risk_bound_, repeat.oracle_bound_) == (first.risk_bound_, first.oracle_bound_)
+
+
+def test_a_scorer_that_gives_only_nan_is_named(binary):
+    with pytest.raises(ValueError, match="scoring gave NaN for every candidate"):
+        select(scoring=lambda model, X, y: float("nan")).fit(*binary)

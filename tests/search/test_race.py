@@ -583,3 +583,12 @@ def test_ensembles_race_in_a_smaller_size(model, scoring, is_one_kind, expected)
     light = lightened(candidate(wrapped), scorers, is_one_kind).estimator[-1].estimator
     assert light.get_params() == before | expected
     assert model.get_params() == before
+
+
+class FailsInFinal(NeedsRows):
+    refused = range(3000, 4000)
+
+
+def test_the_error_names_the_race_if_only_its_finalists_failed():
+    with pytest.raises(ValueError, match="Every finalist failed. Pass race=False"):
+        select(FailsInFinal(), COLUMNS, race=True).fit(*noisy_copies())
