@@ -212,7 +212,7 @@ class ValidationSelectorClassifier(
     _traces: Params  # of the rows given to fit
     _serving: Serving | None = None
     _nesting: Enclosure | None = None  # what a worker's call stack would not show
-    _step_watch: StepWatch | None = None  # on the steps that this selector put in its Pipeline
+    _step_watch: StepWatch | None = None  # on the Pipelines that fitted this selector
 
     @advise_on_grid_search_options
     def __init__(
@@ -301,7 +301,7 @@ class ValidationSelectorClassifier(
         self
         """
         enclosure = find_enclosure(self, X, y, X_val, groups, params, self._nesting)
-        if self._step_watch is not None and enclosure.steps:
+        if self._step_watch is not None and enclosure.pipelines:
             self._step_watch.begin_fit(self, enclosure.pipelines)
         metadata = passed({"sample_weight": sample_weight, "groups": groups, **params})
 

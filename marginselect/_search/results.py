@@ -14,7 +14,7 @@ from .._model.scorers import ONLY_COLUMN
 from .._model.serving import Serving, served_classes
 from .._private import parameter_columns
 from .._run.scoreboard import Scoreboard
-from .._validity.enclosure import Enclosure
+from .._validity.enclosure import Enclosure, StepWatch
 from ..bounds.arguments import Floats, Mask
 from .problem import Problem
 from .testing import traces_of_rows
@@ -64,9 +64,11 @@ def model_attributes(
         "validated_estimator_": validated,
         "classes_": as_given(classes, y),
         "_serving": Serving.of(served.model, classes, estimators, kernel_columns, traits),
-        "_traces": traces_of_rows(problem, served, follows_steps=bool(enclosure.steps)),
+        "_traces": traces_of_rows(problem, served, enclosure.steps),
     }
     if enclosure.adoption is None:
+        if enclosure.pipelines:
+            fitted["_step_watch"] = StepWatch([], pipelines=enclosure.pipelines)
         return fitted | problem.data.feature_attributes
     row = fold.validation.subset(np.arange(1))
     fitted |= feature_attributes(served.inputs(row))

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.preprocessing import TargetEncoder
 
 from .._certificate import Certificate, weaker, withhold
 from .._certify import certify_outputs
 from .._certify.rows import gaps
 from .._certify.tables import check_same_order
 from .._inputs.data import passed
-from .._inputs.estimators import Classifier, Features, Params
+from .._inputs.estimators import Classifier, Estimator, Features, Params, library, parts
 from .._inputs.rows import Rows, count_rows, private_copy
 from .._labels import Labels, as_array, as_column, check_same_kind, distinct, id_text
 from .._model.recipe import Fitted
@@ -26,18 +27,31 @@ from ..bounds.arguments import Positions
 from .problem import Problem
 
 
-def traces_of_rows(problem: Problem, served: Fitted, follows_steps: bool) -> Params:
-    """What `certify_on_test_rows` must know of the rows given to `fit`, in plain values."""
+def traces_of_rows(problem: Problem, served: Fitted, steps: Sequence[Estimator]) -> Params:
+    """What `certify_on_test_rows` must know of the rows given to `fit`, in plain values.
+
+    `steps` come before the selector in a Pipeline.
+    """
     data = problem.data
     tables = [served.inputs(rows) if served.outer_steps else rows.source for rows in data.parts]
     weights, groups = (data.rows.per_row.get(key) for key in ("sample_weight", "groups"))
+    labels = np.concatenate([rows.labels for rows in data.parts])
+    is_disguised = not served.outer_steps and any(map(_encodes_out_of_fold, steps))
     return {
-        "rows": remember_rows(tables, np.concatenate([rows.labels for rows in data.parts])),
+        "rows": None if is_disguised else remember_rows(tables, labels),
         "groups": None if data.rows.groups is None else _group_keys(groups),
         "weight_cap": None if weights is None else float(np.max(np.asarray(weights))),
         "weighted": [own.name for own in problem.scoring.scorers if "sample_weight" in own.route],
-        "follows_steps": follows_steps,
+        "follows_steps": bool(steps),
     }
+
+
+def _encodes_out_of_fold(step: Estimator) -> bool:
+    """Then a row looked different in `fit` than it would among the test rows."""
+    inside = (part for part, _ in parts(step))
+    return any(
+        isinstance(own, TargetEncoder) or library(own) == "category_encoders" for own in inside
+    )
 
 
 def rival_with_rows(against: Any, X: Features, traces: Params) -> tuple[Classifier, Features]:
@@ -168,8 +182,8 @@ def _outputs(
 
 
 def _method_for(scorer: Scorer, model: Classifier) -> str | None:
-    parts = scorer_parts(scorer.function)
-    methods = ("predict",) if parts is None else parts[3]
+    found = scorer_parts(scorer.function)
+    methods = ("predict",) if found is None else found[3]
     return next((method for method in methods if hasattr(model, method)), None)
 
 

@@ -16,8 +16,8 @@ from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler, TargetEncoder
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -183,6 +183,15 @@ def test_a_rival_of_a_pipeline_gets_its_own_rows(given):
         pipeline[-1].certify(*arguments, against=rival)
     certificate = pipeline[-1].certify(*arguments, against=(rival, rows))
     assert certificate.errors[1] == pytest.approx(1 - rival.score(rows, labels))
+
+
+def test_rows_that_a_target_encoder_disguised_are_not_taken_for_new_ones():
+    rows = X_ALL.round(1)
+    pipeline = Pipeline([("encode", TargetEncoder()), ("select", select())])
+    pipeline.fit(rows[:400], y, select__X_val=rows[400:], select__y_val=y_test)
+    assert "no record" in withheld(pipeline[-1], pipeline[:-1].transform(rows[:400]), y)
+    pipeline.fit(rows[:400], y)
+    assert pipeline[-1].certify(pipeline[:-1].transform(rows[400:]), y_test).withheld is None
 
 
 def unless_agreed(selector, rival, rows, labels):

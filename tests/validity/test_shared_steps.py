@@ -3,6 +3,7 @@
 import copy
 import io
 import pickle
+from itertools import permutations
 
 import joblib
 import numpy as np
@@ -14,6 +15,7 @@ from sklearn.datasets import make_classification
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import SelectKBest
+from sklearn.frozen import FrozenEstimator
 from sklearn.impute import KNNImputer
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import Pipeline, make_pipeline, make_union
@@ -145,6 +147,35 @@ def test_the_selector_alone_can_be_fitted_on_the_steps_new_output():
     expected = select().fit(features, y[:80]).predict(features)
     pipeline[-1].fit(features, y[:80])
     np.testing.assert_array_equal(pipeline.predict(X[:80]), expected)
+
+
+def test_a_nested_pipeline_predicts_as_the_one_around_it():
+    inner = make_pipeline(StandardScaler(), PCA(3), select())
+    outer = make_pipeline(inner).fit(X, y)
+    expected = select(preprocessor=make_pipeline(StandardScaler(), PCA(3))).fit(X, y)
+    for pipeline in inner, outer:
+        np.testing.assert_array_equal(pipeline.predict_proba(X), expected.predict_proba(X))
+    outer.fit(X[:80], y[:80])
+    with pytest.raises(ValueError, match=CAUSE):
+        inner.predict(X)
+
+
+@pytest.mark.filterwarnings("ignore::marginselect.CertificateWithheldWarning")
+@pytest.mark.parametrize("given", [{}, {"select__X_val": X[120:], "select__y_val": y[120:]}])
+@pytest.mark.parametrize(
+    "steps",
+    list(permutations(["passthrough", PCA(6), FrozenEstimator(StandardScaler().fit(X))], 2)),
+)
+def test_a_pipeline_keeps_its_selector_whether_or_not_it_got_copies_of_its_steps(steps, given):
+    selector = select()
+    first, second = (
+        Pipeline([("step", clone(own, safe=False)), ("select", selector)]) for own in steps
+    )
+    before = first.fit(X[:120], y[:120], **given).predict_proba(X), first[-1].certificate_.to_dict()
+    second.fit(X[:100], y[:100], **given)
+    np.testing.assert_array_equal(first.predict_proba(X), before[0])
+    assert first[-1].certificate_.to_dict() == before[1]
+    assert second[-1] is selector
 
 
 def test_a_failed_fit_is_not_forgotten_when_another_pipeline_fits_the_selector():

@@ -56,14 +56,19 @@ class Adoption:
             _restore_seeds(own, duplicate)
         remaining, installed = iter(fitted), []
         # A nested Pipeline is a user's object too, and may be the end of another one.
-        pipelines = [self.pipelines[0], *map(copy.copy, self.pipelines[1:])]
+        nested = self.pipelines[1:]
+        pipelines = [self.pipelines[0], *map(copy.copy, nested)]
         for pipeline, inner in zip_longest(pipelines, pipelines[1:]):
             *earlier, (last_name, last) = pipeline.steps
             earlier = [(name, _replaced(step, remaining)) for name, step in earlier]
             pipeline.steps = [*earlier, (last_name, last if inner is None else inner)]
             installed += earlier
+        for own, duplicate in zip(
+            nested, pipelines[1:], strict=True
+        ):  # it must predict rightly too
+            own.steps = [*copy.deepcopy(duplicate.steps[:-1]), own.steps[-1]]
         names = [(part, list(vars(part))) for part, _ in parts(installed)]
-        watch = StepWatch(names, pipelines=pipelines)
+        watch = StepWatch(names, pipelines=[*pipelines, *nested])
         for step in fitted:
             sample = step.transform(sample)
         return watch.without_changed()

@@ -20,7 +20,7 @@ class StepWatch:
     is_outdated
         Whether the Pipeline is known to have fitted its steps again.
     pipelines
-        The Pipelines that hold the steps. A pickle does not keep them.
+        The Pipelines that hold the selector. A pickle does not keep them.
     """
 
     def __init__(
@@ -69,7 +69,7 @@ class StepWatch:
         self.is_outdated = bool(self.attributes)
 
     def _sees_change(self) -> bool:
-        for reference, steps in self.pipelines:
+        for reference, steps in self.pipelines if self.attributes else ():
             pipeline = reference()
             # With `memory`, a Pipeline leaves our steps as they are, and fits clones in a new list.
             if pipeline is not None and pipeline.memory is not None and pipeline.steps is not steps:
