@@ -193,7 +193,7 @@ def _with_comparison(
     disagreements = evidence.disagreements(pick, contenders)
     if disagreements is not None:
         return replace(certificate, disagreements=((alone.n_rows, float(disagreements.max())),))
-    if math.isinf(largest):
+    if not math.isfinite(largest - lead):
         return certificate
     identical = evidence.regrets(pick, np.array([pick]), alpha, budget).largest()
     widths = unit * float(largest - lead), unit * float(identical)

@@ -87,7 +87,12 @@ def scored(certificate: Certificate) -> dict[int, Verdict]:
 
 def unscored(certificate: Certificate) -> str:
     """The candidates that have no score, as in "2 failed, 30 dropped in the race"."""
-    everyone = list(standings(certificate).values())
+    found = standings(certificate)
+    everyone = list(found.values())
+    if variants(certificate):  # these count as candidates, each as its model stands
+        first = dict(certificate.repeats)
+        by_model = {first.get(index, index): own for index, own in found.items()}
+        everyone = [by_model[first.get(index, index)] for index in range(len(certificate.names))]
     parts = []
     for standing in (Verdict.DROPPED, Verdict.FAILED, Verdict.UNFINISHED):
         if standing in everyone:

@@ -7,7 +7,7 @@ from . import units
 from .caveats import caveats
 from .certificate import Certificate
 from .names import brief_names, harmless, shorten
-from .standings import Verdict, field, scored, shown_losses, standings, unscored
+from .standings import Verdict, field, scored, shown_losses, standings, unscored, variants
 from .tables import TextTable, required, scorer_table, subgroup_table
 from .units import count, title
 
@@ -126,6 +126,12 @@ def lead(certificate: Certificate) -> list[str]:
     (name,) = brief_names(certificate.names, [against], 100)
     first = dict(certificate.repeats)
     if first.get(against, against) == first.get(certificate.best_index, certificate.best_index):
+        if against != certificate.best_index and {against, certificate.best_index} & variants(
+            certificate
+        ):
+            return [
+                f"It is {name} at another threshold, so it has no lead in {title(certificate)}."
+            ]
         return ["It is itself the model to beat, so it has no lead."]
     if math.isinf(bound):
         cause = (

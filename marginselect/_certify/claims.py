@@ -17,7 +17,7 @@ _CLASS_RECALL = replace(
     ERROR,
     name="class_recall",
     kind="recall",
-    title="recall",
+    title="recall of its class",
     lower_is_better=False,
     is_error_rate=False,
 )
@@ -42,8 +42,7 @@ def issue_all(
     subgroups = {} if by is None else subgroup_rows(by, holdout.n_rows)
 
     within, unbounded_within = observed, unbounded_scorer
-    codes = (holdout.codes[rows] for rows in subgroups.values())
-    if mistakes is not None and len(subgroups) > 1 and not any(map(np.ptp, codes)):
+    if mistakes is not None and _are_classes([holdout.codes[rows] for rows in subgroups.values()]):
         within, unbounded_within = _within_one_class(observed, mistakes), None
 
     def on(rows: Positions | None, chosen: int | None, n_subgroups: int) -> Certificate:
@@ -75,6 +74,12 @@ def issue_all(
     whole = on(None, position(pick, "pick", names), 1)
     items = [(key, on(rows, whole.best_index, len(subgroups))) for key, rows in subgroups.items()]
     return replace(whole, subgroup_items=tuple(items))
+
+
+def _are_classes(codes: Sequence[Positions]) -> bool:
+    """Whether each subgroup has one class to itself, and does not merely lack a rare one."""
+    is_pure = not any(map(np.ptp, codes))
+    return is_pure and len({int(own[0]) for own in codes}) == len(codes) > 1
 
 
 def _within_one_class(

@@ -80,8 +80,11 @@ def certify_outputs(
             bounded, unbounded_scorer = [(ERROR, "error")], name
     check_kinds([metric for metric, _ in bounded], predictions)
 
+    # One score a row is of one class, whichever metric reads it.
+    positives = [positive_label(given) for own, given in bounded if own.methods != ("predict",)]
+    of_first_class = any(label == holdout.classes[0] for label in positives)
     observed, mistakes = [], None
-    for metric, given in bounded:
+    for metric, _ in bounded:
         names, blocks = read_outputs(predictions, "predictions", metric.methods)
         check_rows(blocks, len(y), "y_true")
         if metric.methods == ("predict",):
@@ -90,7 +93,6 @@ def certify_outputs(
                 mistakes = [answers != y for _, answers in each_model(blocks)]
         else:
             check_not_classes(predictions, holdout.classes)
-            of_first_class = positive_label(given) == holdout.classes[0]
             seen = observe_scores(blocks, metric, holdout, listed, of_first_class)
         observed.append((metric, seen))
     certificate = issue_all(

@@ -131,7 +131,7 @@ def recognise(request: Request) -> Metric | None:
         words = request.words(request.computes, request.computes.replace("_", " "))
         is_loss = request.sign == -1
         return LikelihoodRatio(
-            **words, lower_is_better=is_loss, worst_loss=np.inf if is_loss else 0
+            **words, lower_is_better=is_loss, worst_loss=np.inf if is_loss else 0.0
         )
     named = named_ratio(request)
     if named is None or request.keywords.get("average") != "weighted":

@@ -91,6 +91,8 @@ class _Medians(Evidence):
         self.losses = np.full(len(observations), metric.worst_loss / metric.unit)
         if holdout.class_shares.any():
             self.losses[:] = [metric.loss(own, holdout) / metric.unit for own in observations]
+        if np.count_nonzero(holdout.class_rows) == 1 and not metric.needs_all_classes:
+            self.class_rows = holdout.class_rows
 
     def risks(self, candidates: Integers, alpha: float) -> Limits:
         return KnownLimits(np.array([self._limit([own], alpha) for own in candidates]))
@@ -109,7 +111,7 @@ class _Medians(Evidence):
         """The median fails only if most draws do, so by Markov's inequality this level will do."""
         metric, holdout, n_draws = self._metric, self._holdout, len(self._draws)
         level = alpha * (n_draws + 1) / (2 * n_draws)
-        limits = np.full(n_draws, metric.worst_loss)
+        limits = np.full(n_draws, metric.worst_loss, dtype=float)
         for draw, rows in enumerate(self._draws):
             seen = [self._observations[own][rows] for own in compared]
             if rows.size:

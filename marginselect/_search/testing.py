@@ -16,6 +16,7 @@ from .._inputs.data import passed
 from .._inputs.estimators import Classifier, Estimator, Features, Params, library, parts
 from .._inputs.rows import Rows, count_rows, private_copy
 from .._labels import Labels, as_array, as_column, check_same_kind, distinct, id_text
+from .._metrics import metric_for
 from .._model.recipe import Fitted
 from .._model.responses import conform, known_classes
 from .._model.scorers import Scorer
@@ -95,6 +96,7 @@ def certify_on_test_rows(
     check_same_kind(known, "y_test", classes, "the training y")
     classes = distinct(np.concatenate([classes, known]))  # a new class is always predicted wrongly
     (served, _), *_ = models.values()
+    scorers = [_as_fit_names_it(own, classes) for own in scorers]
     scorers = [own for own in scorers if own is scorers[0] or _method_for(own, served)]
     outputs = {name: _outputs(*model, scorers, classes) for name, model in models.items()}
     groups, weights = per_row["groups"], per_row["sample_weight"]
@@ -179,6 +181,11 @@ def _outputs(
         output = as_array(getattr(model, method)(private_copy(X)))
         outputs[method] = conform(method, output, known, classes)
     return outputs
+
+
+def _as_fit_names_it(scorer: Scorer, classes: Labels) -> Scorer:
+    metric = None if scorer.is_named else metric_for(scorer.function, classes)
+    return scorer if metric is None else replace(scorer, name=metric.name)
 
 
 def _method_for(scorer: Scorer, model: Classifier) -> str | None:

@@ -1,0 +1,84 @@
+"""Statements in which several features meet."""
+
+import numpy as np
+import pytest
+from scipy.special import expit
+from scipy.stats import beta
+from sklearn import metrics
+from sklearn.linear_model import LogisticRegression
+
+from marginselect import Certificate, certify
+from tests.search.test_race import noisy_copies
+from tests.search.test_sequences import Given
+from tests.support import select
+
+
+def sentences(certificate):
+    return " ".join(str(certificate).split())
+
+
+def test_subgroups_without_a_positive_row_are_not_taken_for_classes():
+    y = np.zeros(400, dtype=int)
+    found = certify(y, {"never": y}, metric="recall", labels=[0, 1], by=["north", "south"] * 200)
+    assert [own.score_bound for own in found.subgroups.values()] == [0, 0]
+
+
+@pytest.mark.parametrize("metric", ["d2_brier_score", "average_precision", "matthews_corrcoef"])
+def test_a_subgroup_that_lacks_a_class_says_so_and_can_be_stored(metric):
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=400) * (np.arange(400) >= 200)
+    chances = expit(2 * y - 1 + rng.normal(size=(2, 400)))
+    models = {
+        str(at): {"predict": (own > 0.5) * 1, "predict_proba": own}
+        for at, own in enumerate(chances)
+    }
+    found = certify(y, models, metric=metric, by=np.repeat(["a", "b"], 200))
+    assert str(found.subgroups).count("lacks a class") == 1
+    assert str(Certificate.from_dict(found.to_dict())) == str(found)
+
+
+def test_one_column_of_scores_is_of_one_class_for_every_metric():
+    rng = np.random.default_rng(0)
+    y = rng.choice(["fraud", "ok"], 500)
+    chances = expit(2 * (y == "fraud") + rng.normal(size=500))
+    precision = metrics.make_scorer(
+        metrics.average_precision_score, pos_label="fraud", response_method="predict_proba"
+    )
+    found = certify(y, {"model": chances}, metric={"auc": "roc_auc", "ap": precision})
+    assert found.scores[0] == pytest.approx(metrics.roc_auc_score(y == "fraud", chances))
+    assert found.others["ap"].scores[0] == pytest.approx(
+        metrics.average_precision_score(y == "fraud", chances)
+    )
+
+
+def test_a_likelihood_ratio_is_bounded_by_two_binomial_limits():
+    y, flagged = np.repeat([1, 0], 1000), np.append(np.arange(1000) < 600, np.arange(1000) < 300)
+    found = certify(y, {"model": flagged * 1}, metric="positive_likelihood_ratio")
+    assert found.score_bound == pytest.approx(beta.ppf(0.025, 600, 401) / beta.isf(0.025, 301, 700))
+
+
+@pytest.mark.parametrize("function", [metrics.precision_score, metrics.recall_score])
+def test_a_test_set_names_a_lone_scorer_as_the_search_did(binary, function):
+    X, y = binary
+    name = function.__name__.replace("score", "weighted")
+    scoring = metrics.make_scorer(function, average="weighted")
+    selector = select(scoring=scoring, require={name: 0.2}).fit(X[:300], y[:300])
+    found = selector.certify(X[300:], y[300:])
+    assert found.scorer == selector.certificate_.scorer == name
+    assert "is provably met" in sentences(found)
+
+
+def test_another_threshold_of_the_pick_is_not_the_pick(binary):
+    options = {"thresholds": [0.2, 0.5], "scoring": ["roc_auc", "recall"]}
+    selector = select([("model", LogisticRegression())], against="model(threshold=0.5)", **options)
+    assert "at another threshold, so it has no lead in ROC AUC" in sentences(
+        selector.fit(*binary).certificate_
+    )
+
+
+def test_dropped_thresholds_count_as_the_candidates_do():
+    X, y = noisy_copies()
+    options = {"thresholds": [0.3, 0.5, 0.7], "scoring": ["roc_auc", "recall"], "race": True}
+    selector = select(Given(), {"column": range(20)}, **options).fit(X.clip(0, 1), y)
+    n_dropped = list(selector.cv_results_["status"]).count("dropped")
+    assert f"60 candidates ({n_dropped} dropped in the race)" in sentences(selector.certificate_)
