@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from .._certificate import Certificate, issue, without_comparison, without_scores
 from .._metrics import ERROR, Holdout, Metric, Observations
 from .._metrics.means import MeanLoss
-from ..bounds.arguments import Mask, Positions
+from ..bounds.arguments import Integers, Mask, Positions
 from .choices import position
 from .rows import subgroup_rows
 
@@ -76,7 +76,7 @@ def issue_all(
     return replace(whole, subgroup_items=tuple(items))
 
 
-def _are_classes(codes: Sequence[Positions]) -> bool:
+def _are_classes(codes: Sequence[Integers]) -> bool:
     """Whether each subgroup has one class to itself, and does not merely lack a rare one."""
     is_pure = not any(map(np.ptp, codes))
     return is_pure and len({int(own[0]) for own in codes}) == len(codes) > 1
