@@ -32,7 +32,7 @@ from ._labels import Labels, as_array, as_given
 from ._model.recipe import Fitted
 from ._model.routing import routing_is_on
 from ._model.scorers import ScoringOption, make_scorers, picking_first
-from ._model.serving import Serving, combined_traits, score_served
+from ._model.serving import Serving, combined_traits, scores_served
 from ._private import diagram, routed_callbacks, without_autologging
 from ._run.callbacks import root_task
 from ._run.scoreboard import OuterStepFailed, Scoreboard
@@ -502,9 +502,10 @@ class ValidationSelectorClassifier(
         rows = Rows(X, as_target(y, "y"), per_row=metadata)
         typical = typical_estimators(self._space) if routing_is_on() else []
         scorers = make_scorers(self.scoring, next(iter(typical), None))
-        return score_served(
+        scores = scores_served(
             self.best_estimator_, rows, as_array(self.classes_), scorers, self.refit
         )
+        return next(iter(scores.values()))
 
     def _respond(self, method: str, X: Features) -> np.ndarray:
         X, serving = self._inputs(X), cast(Serving, self._serving)

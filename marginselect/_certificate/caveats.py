@@ -1,5 +1,7 @@
 """What a reader must know beside the bounds: what widens them, and what they are about."""
 
+import math
+
 from . import units
 from .certificate import Certificate
 from .names import harmless
@@ -12,7 +14,7 @@ _FEW_ROWS = 30
 def caveats(certificate: Certificate) -> list[str]:
     said = []
     trivial_loss = unbeaten_trivial_loss(certificate)
-    if trivial_loss is not None:
+    if trivial_loss is not None and not units.is_undefined(certificate):
         said.append(
             "The bound does not show that it beats the best constant prediction, whose "
             f"{title(certificate)} on those rows was "
@@ -59,7 +61,7 @@ def _classes(parts: list[Certificate]) -> list[str]:
     if unseen:
         n_unseen = max(part.n_unseen_classes for part in unseen)
         said.append(
-            f"Classes with no {row} ({n_unseen:,}) count as always wrong in the bounds "
+            f"Classes with no {row} ({n_unseen:,} of them) count as always wrong in the bounds "
             f"on {_titles(unseen)}."
         )
     rarest = min(part.rarest_class_rows or _FEW_ROWS for part in parts)
@@ -85,8 +87,27 @@ def _weighting(parts: list[Certificate]) -> list[str]:
     return said
 
 
-def _procedure(certificate: Certificate) -> list[str]:
+def passed_over(certificate: Certificate) -> list[str]:
+    """Why candidates that look better here may have lost."""
     said = []
+    if certificate.selection == "simplest":
+        said.append("The pick is the earliest contender, as selection='simplest' asks.")
+    elif certificate.selection == "callable":
+        said.append("A function of your own made the pick.")
+    if certificate.stopped:
+        stopped = count(len(certificate.stopped), "candidate")
+        said.append(f"A race stopped {stopped} early, which could then not be picked.")
+    pairs = zip(certificate.errors, certificate.mean_scores, strict=False)
+    n_cut_short = sum(not math.isnan(loss) and math.isnan(mean) for loss, mean in pairs)
+    if (n_failed := n_cut_short - len(certificate.stopped)) > 0:
+        said.append(
+            f"{count(n_failed, 'candidate')} failed on another split, and could not be picked."
+        )
+    return said
+
+
+def _procedure(certificate: Certificate) -> list[str]:
+    said = passed_over(certificate)
     if certificate.n_copies:
         said.append(
             f"The bounds also hold with {count(certificate.n_copies, 'validation row')} set aside "

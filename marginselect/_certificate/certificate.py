@@ -107,6 +107,10 @@ class Certificate:
     unfinished : tuple of int
         Candidates that were not run or timed out. Like failed ones, they count toward the
         allowance for selection and are not compared with the pick.
+    stopped : tuple of int
+        Candidates that a race over the folds stopped. They are compared, but could not be picked.
+    selection : {"best", "simplest", "callable"}
+        The rule by which a search picked.
     repeats : tuple of (int, int)
         Each candidate that is the same model as an earlier one, and that one.
     n_counted : int
@@ -188,6 +192,8 @@ class Certificate:
     loss_differences: tuple[float, ...] = ()
     n_subgroups: int = 1
     subgroup_items: tuple[tuple[str | int | float | bool | None, Certificate], ...] = ()
+    stopped: tuple[int, ...] = ()
+    selection: str = "best"
 
     @property
     def subgroups(self) -> Mapping[Any, Certificate]:

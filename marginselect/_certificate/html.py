@@ -84,6 +84,8 @@ def _status(certificate: Certificate, index: int, verdict: Verdict) -> str:
     if index in certificate.ineligible and not math.isnan(certificate.errors[index]):
         is_cut_short = certificate.mean_scores and math.isnan(certificate.mean_scores[index])
         words = ["not scored on every split" if is_cut_short else "could not be picked"]
+        if index in certificate.stopped:
+            words = ["stopped in the race"]
     if index == certificate.against:
         words.append("the model to beat")
     return ", ".join(filter(None, words))

@@ -103,6 +103,8 @@ def _conditions(own: Certificate) -> dict[str, bool]:
         "lead_bound": own.against is None if own.lead_bound is None else own.lead_bound < math.inf,
         "best_index": own.best_index in scored and own.best_index in own.contenders,
         "contenders or ineligible": everyone.issuperset(own.contenders + own.ineligible),
+        "stopped": everyone.issuperset(own.stopped),
+        "selection": own.selection in ("best", "simplest", "callable"),
         "better_rival": own.better_rival in {None, *scored},
         "dropped or unfinished": (everyone - scored).issuperset(own.dropped + own.unfinished),
         "repeats": all(0 <= early < late < len(own.names) for late, early in own.repeats),

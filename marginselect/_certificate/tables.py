@@ -27,6 +27,8 @@ class ScoreColumn(NamedTuple):
             return ""
         if self.part is None:
             return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:#.3g}".rstrip(".")
+        if units.is_undefined(self.part):
+            return "lacks a class"
         if self.part.loss_differences:
             return _brief(units.gap(self.part, value, ROUND_HALF_EVEN))
         return units.observed(self.part, units.value(self.part, value))  # its own inverse
@@ -84,7 +86,8 @@ def subgroup_table(subgroups: Mapping[Any, Certificate]) -> TextTable:
         cells.append(("Rows", f"{own.n_rows:,}"))
         if own.grouped:
             cells.append(("Groups", f"{own.n_validation:,}"))
-        for part in (own, *own.others.values()):
+        others = [part for part in own.others.values() if units.title(part) != units.title(own)]
+        for part in own, *others:
             loss = shown_losses(part)[part.best_index]
             if part.loss_differences:
                 cells.append(

@@ -115,6 +115,8 @@ def _bounds(certificate: Certificate) -> list[str | TextTable]:
 
 
 def _observation(certificate: Certificate) -> str:
+    if units.is_undefined(certificate):
+        return f"Those rows lack a class that {title(certificate)} needs."
     observed = units.observed(certificate, certificate.errors[certificate.best_index])
     return f"Its {title(certificate)} on those rows was {observed}."
 

@@ -33,6 +33,12 @@ def reported(certificate: Certificate) -> list[Certificate]:
     return list(parts.values())
 
 
+def is_undefined(certificate: Certificate) -> bool:
+    """Whether the rows hold none of the classes that the metric needs, or only one of several."""
+    has_too_few = certificate.rarest_class_rows in (None, certificate.n_rows)
+    return certificate.n_unseen_classes > 0 and has_too_few
+
+
 def value(certificate: Certificate, loss: float) -> float:
     """The loss itself if the title names a loss, and otherwise the score."""
     if certificate.lower_is_better:

@@ -1,6 +1,6 @@
 """From labels and models' outputs to a certificate, for `certify` and the selector's `certify`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -33,12 +33,12 @@ def certify_outputs(
     weight_cap: float | None = None,
     by: ArrayLike | None = None,
     on_test_rows: bool = False,
-    score_unbounded: Callable[[str], Sequence[float]] | None = None,
+    score_unbounded: Callable[[str], dict[str, tuple[float, ...]]] | None = None,
 ) -> Certificate:
     """As `certify`. With `on_test_rows`, the pick was fixed before these rows were read.
 
-    `score_unbounded` gives each model's score on the scorer of that name. Without it, a scorer
-    that has no bound is an error.
+    `score_unbounded` gives each model's scores, by name, from the scorer of that name. Without it,
+    a scorer that has no bound is an error.
     """
     delta = check_delta(delta)
     check_same_order(
@@ -75,9 +75,9 @@ def certify_outputs(
             continue
         if score_unbounded is None:
             raise no_bound(given)
-        unbounded[name] = tuple(map(float, score_unbounded(name)))
+        unbounded |= score_unbounded(name)
         if not bounded:
-            bounded, unbounded_scorer = [(ERROR, "error")], name
+            bounded, unbounded_scorer = [(ERROR, "error")], next(iter(unbounded))
     check_kinds([metric for metric, _ in bounded], predictions)
 
     # One score a row is of one class, whichever metric reads it.

@@ -31,7 +31,9 @@ def observe_scores(
                     scores = scores[:, class_columns(names, listed.tolist(), classes.tolist())]
                     _check_pairs(as_numbers(scores))
                 elif is_one_of_two and flipped:
-                    scores = int(method == "predict_proba") - as_numbers(scores)
+                    # 1 - p would round small probabilities into ties, which an order cannot bear.
+                    is_chance = method == "predict_proba" and not measure.reads_order
+                    scores = int(is_chance) - as_numbers(scores)
                 observations.append(measure.observe(method, scores, y, classes))
             if is_one_of_two:
                 _check_direction(as_numbers(scores), title, holdout, flipped)

@@ -130,8 +130,12 @@ def recognise(request: Request) -> Metric | None:
         request.require_two_classes("'balanced_accuracy' or 'matthews_corrcoef'")
         words = request.words(request.computes, request.computes.replace("_", " "))
         is_loss = request.sign == -1
+        divisor = "true negative" if is_loss else "false positive"
         return LikelihoodRatio(
-            **words, lower_is_better=is_loss, worst_loss=np.inf if is_loss else 0.0
+            **words,
+            lower_is_better=is_loss,
+            worst_loss=np.inf if is_loss else 0.0,
+            caveat=f"As in scikit-learn, the ratio of a model with no {divisor} is observed as 1.",
         )
     named = named_ratio(request)
     if named is None or request.keywords.get("average") != "weighted":

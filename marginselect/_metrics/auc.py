@@ -26,6 +26,7 @@ class RocAuc(Metric):
 
     by_pairs: bool
     by_shares: bool
+    reads_order = True
 
     def observe(
         self, method: str, output: ArrayLike, labels: Labels, classes: Labels
@@ -107,6 +108,7 @@ class AveragePrecision(PlainRowsMetric):
     scored: tuple[int, ...]
     compares: bool = False
     in_percent: bool = False
+    reads_order = True
 
     def observe(
         self, method: str, output: ArrayLike, labels: Labels, classes: Labels

@@ -5,6 +5,7 @@ of the cells' `costs` over the sum of their `stakes`. Cells are numbered in bina
 for whether the label is that class and one for whether each prediction is.
 """
 
+import reprlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -329,6 +330,8 @@ def recognise(request: Request) -> Confusion | None:
             if not scored:
                 return None
         kind, title = f"{kind}_macro", f"macro-averaged {title}"
+        if scored is not None and len(set(scored)) < len(request.classes):
+            title += f" over the classes {reprlib.repr(request.classes[list(scored)].tolist())}"
     else:
         return None
     return Confusion(

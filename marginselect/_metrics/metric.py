@@ -98,6 +98,7 @@ class Metric(ABC):
     is_error_rate: bool = False
 
     observes_mistakes: ClassVar[bool] = False  # if so, an observation is `predicted != labels`
+    reads_order: ClassVar[bool] = False  # of scores, and not their values
 
     @property
     def unit(self) -> float:

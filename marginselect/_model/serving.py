@@ -89,10 +89,13 @@ class Serving:
         return conform(method, getattr(model, method)(X), self.model_classes, classes)
 
 
-def score_served(
+def scores_served(
     model: Classifier, rows: Rows, classes: Labels, scorers: Sequence[Scorer], refit: object
-) -> float:
-    """The score on new rows, by the scorer that picked. Their metadata is in `rows.per_row`."""
+) -> dict[str, float]:
+    """The score on new rows by the scorer that picked, and then any others in its dict.
+
+    The rows' metadata is in `rows.per_row`.
+    """
     others = sorted(rows.per_row.keys() - {"sample_weight"})
     if others and not routing_is_on():
         raise ValueError(
@@ -108,7 +111,10 @@ def score_served(
     scoring = Scoring((scorer,), classes, refit if isinstance(refit, str) else None)
     responses = Responses(model, lambda: rows.source, classes=classes)
     scores = scoring.scores(responses, rows, Fitted(model))
-    return scores[scoring.picking_column(scores)]
+    if scores.keys() == {scorer.column}:
+        return {scorer.name: scores[scorer.column]}
+    column = scoring.picking_column(scores)
+    return {column: scores[column]} | scores
 
 
 def served_classes(model: Classifier, classes: Labels) -> Labels:

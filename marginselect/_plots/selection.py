@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 lazy from matplotlib.axes import Axes
 
 from .._certificate import Certificate, units
-from .._certificate.caveats import unbeaten_trivial_loss
+from .._certificate.caveats import passed_over, unbeaten_trivial_loss
 from .._certificate.names import brief_names, shorten
 from .._certificate.standings import Verdict, field, scored, unscored, variants
 from .._certificate.tables import ScoreColumn, score_columns
@@ -166,7 +166,9 @@ def _draw_candidates(
                 values, places, size * scale, color, marker=marker, label=label, zorder=2 + scale
             )
     if column.means:
-        label = f"Mean over {certificate.n_splits:,} splits, which picked"
+        label = f"Mean over {certificate.n_splits:,} splits"
+        if certificate.selection == "best":
+            label += ", which picked"
         means = [column.means[index] for index in drawn]
         ax.scatter(means, list(ranks.values()), 3 * size, BLACK, marker="|", label=label, zorder=9)
     if certificate.against in ranks:
@@ -236,6 +238,7 @@ def _notes(certificate: Certificate) -> list[str]:
     notes = []
     if not certificate.withheld:
         notes = [said.removesuffix(".") for said in lead(certificate) + requirements(certificate)]
+    notes += [said.removesuffix(".") for said in passed_over(certificate)]
     if unbeaten_trivial_loss(certificate) is not None:
         notes.append("The bound does not beat the best constant prediction")
     if certificate.n_splits > 1:

@@ -28,16 +28,18 @@ def for_speed(tasks: Sequence[Task], folds: Sequence[int], n_workers: int) -> li
     return sorted(batches, key=lambda batch: -own_cost(batch))
 
 
-def for_a_budget(tasks: Sequence[Task], folds: Sequence[int], listed: list[int]) -> list[Batch]:
+def for_a_budget(
+    tasks: Sequence[Task], folds: Sequence[int], listed: list[int], is_ranked: bool
+) -> list[Batch]:
     """Each task on all folds before the next, so that what was started is of use.
 
     The types of classifier get equal shares of the estimated time, and each takes its candidates in
-    order. So wherever the time runs out, no type has crowded out the others. But if the indices are
-    not `listed` in their own order, a race has ranked them, and that order stands.
+    order. So wherever the time runs out, no type has crowded out the others. But if a race has
+    ranked the indices as they are `listed`, that order stands.
     """
     place = {index: position for position, index in enumerate(listed)}
     tasks = sorted(tasks, key=lambda task: place[next(iter(task.recipes))])
-    if listed == sorted(listed):
+    if not is_ranked:
         spent: dict[type, float] = defaultdict(float)
         turn = {}
         for task in tasks:

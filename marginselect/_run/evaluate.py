@@ -38,7 +38,8 @@ class Evaluate:
     """Fits and scores candidates on folds, sharing what work it can. A race calls it often.
 
     `n_features` only informs the estimates of cost. No new candidate starts after `deadline`, on
-    the clock of `time.monotonic`, and one may take `timeout` seconds on a fold.
+    the clock of `time.monotonic`, and one may take `timeout` seconds on a fold. If the list of
+    candidates `is_ranked`, the time goes to them in that order.
     """
 
     context: FitContext
@@ -52,6 +53,7 @@ class Evaluate:
     shows_progress: bool = False
     callbacks: CallbackTask | None = None
     is_small: bool = False
+    is_ranked: bool = False
 
     def __call__(
         self,
@@ -62,6 +64,7 @@ class Evaluate:
     ) -> None:
         """Put every candidate's outcome on every fold on the board, as far as the time allows."""
         listeners: list[Callable[[Outcome], None]] = [board.add]
+        by_number = {fold.number: fold for fold in folds}
         with ExitStack() as stack:
             bar = None
             if self.shows_progress:
@@ -71,7 +74,8 @@ class Evaluate:
 
             def record(outcome: Outcome) -> None:
                 if board.lacks(outcome.index, outcome.fold):
-                    for listener in listeners:
+                    # A time-out is also recorded for the folds that a race has yet to reach.
+                    for listener in listeners if outcome.fold in by_number else [board.add]:
                         listener(outcome)
 
             for candidate, fold in product(candidates, folds):
@@ -93,7 +97,7 @@ class Evaluate:
                 run = partial(search.run_task, board.n_folds)
             run = partial(
                 run,
-                folds={fold.number: fold for fold in folds},
+                folds=by_number,
                 scoring=self.scoring,
                 takes_shortcuts=self.takes_shortcuts,
             )
@@ -153,7 +157,9 @@ class Evaluate:
         if self.deadline is None:
             batches = for_speed(tasks, numbers, 1 if is_lone else n_jobs)
         else:
-            batches = for_a_budget(tasks, numbers, [own.index for own in candidates])
+            batches = for_a_budget(
+                tasks, numbers, [own.index for own in candidates], self.is_ranked
+            )
         # Only our own processes report on a batch before it ends.
         is_watched = self.deadline is not None or self.checkpoint or self.shows_progress
         if is_watched and backend in ("dask", "other"):

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from .._model.failures import Failure
 from .._model.outcome import Outcome, Status
+from .._plan.rules.thresholds import THRESHOLDS
 from .._plan.tasks import Task
 from .batches import Batch, own_cost
 from .scoreboard import Scoreboard
@@ -88,7 +89,7 @@ class Schedule:
                 for other in batch:
                     if task.path[depth] in other.path:
                         indices += other.recipes
-        elif task.rule is not None:  # a small forest must not suffer for a large one
+        elif task.rule not in (None, THRESHOLDS):  # a small forest must not suffer for a large one
             for index in reversed(indices):
                 alone = replace(task, recipes={index: task.recipes[index]}, rule=None)
                 self.waiting.appendleft([alone])

@@ -4,7 +4,9 @@ import faulthandler
 import os
 import pickle
 import shutil
+import signal
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -69,11 +71,20 @@ def serve(connection: Connection, initializer: bytes, idle_seconds: float) -> No
         # A child that held the connection would hide our death.
         os.set_inheritable(connection.fileno(), False)
         os.register_at_fork(after_in_child=connection.close)
+        threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
     cloudpickle.loads(initializer)()
     with suppress(EOFError, ConnectionError), joblib.parallel_config("threading", nesting_level=1):
         while connection.poll(idle_seconds):
             _evaluate(connection)
             _caches.clear()
+
+
+def _end_with(parent: int) -> None:
+    """Outside its parent's process group, a busy worker would miss the signal that ends both."""
+    while os.getppid() == parent:
+        time.sleep(1)
+    time.sleep(1)  # a worker that is not busy deletes the search's files meanwhile
+    os.killpg(0, signal.SIGKILL)
 
 
 def _evaluate(connection: Connection) -> None:
@@ -91,7 +102,7 @@ def _evaluate(connection: Connection) -> None:
             send(depth)
         announced = depth
         if timeout is not None:  # this ends the process, even inside native code
-            seconds = max(timeout - fold.seconds, 1e-3)
+            seconds = min(max(timeout - fold.seconds, 1e-3), threading.TIMEOUT_MAX / 2)
             faulthandler.dump_traceback_later(seconds, file=note, exit=True)
 
     with open(note_path, "w") as note:

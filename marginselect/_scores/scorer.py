@@ -82,12 +82,14 @@ class VectorScorer(ABC):
         labels = self.options.get("labels")
         if average == "macro" and labels is not None and len(labels) == 1:
             return f"{words} for class {next(iter(labels))}"
-        if average == "binary":
+        if average == "binary" or (self.is_ranking and self.positive == 0):
             words += f" for class {self.classes.tolist()[self.positive]}"
         elif average and (len(self.classes) > 2 or not self.is_ranking):
             words = f"{average}-averaged {words}"
-        keywords = ("labels", "max_fpr", "adjusted", "weights", "beta", "loss", "k")
-        is_unusual = any(np.any(self.options.get(keyword)) for keyword in keywords)
+        keywords = ("max_fpr", "adjusted", "weights", "beta", "loss", "k")
+        is_unusual = labels is not None or any(
+            np.any(self.options.get(keyword)) for keyword in keywords
+        )
         is_paired = self.options.get("multi_class") == "ovo"
         return f"{words} ({name})" if is_unusual or is_paired else words
 

@@ -96,6 +96,7 @@ class Certifier:
             others={name: replace(other, **caveats) for name, other in others.items()},
             requirements=tuple((name, float(goal)) for name, goal in self.requirements.items()),
             ineligible=tuple(np.flatnonzero(~(board.eligible() & self.qualified(board))).tolist()),
+            stopped=tuple(np.flatnonzero(np.array(board.statuses()) == "stopped").tolist()),
             unbounded_scores=self._unbounded_scores(board),
             **caveats,
         )

@@ -4,6 +4,7 @@ import difflib
 import math
 import time
 import warnings
+from dataclasses import replace
 
 from joblib import effective_n_jobs
 
@@ -77,6 +78,9 @@ def search(
             evaluate.checkpoint.discard()
             warnings.warn(str(stale), RuntimeWarning, stacklevel=3)
     certificate = certifier.certify(board, index, bool(options["refit"]))
+    certificate = replace(
+        certificate, selection="callable" if callable(selection) else str(selection)
+    )
     certificate = with_vc_bound(certificate, len(unique), fitted, data, fold.train, enclosure.steps)
     return board, fitted, certificate, ids
 

@@ -20,7 +20,7 @@ from .._metrics import metric_for
 from .._model.recipe import Fitted
 from .._model.responses import conform, known_classes
 from .._model.scorers import Scorer
-from .._model.serving import score_served
+from .._model.serving import scores_served
 from .._private import scorer_parts, take
 from .._validity.fitted_rows import remember_rows, review_test_rows
 from .._validity.row_keys import row_keys
@@ -94,9 +94,10 @@ def certify_on_test_rows(
         raise ValueError("y_test has only missing labels (None, NaN or infinity). Label its rows.")
     known = as_array(labels[labelled].tolist())
     check_same_kind(known, "y_test", classes, "the training y")
-    classes = distinct(np.concatenate([classes, known]))  # a new class is always predicted wrongly
     (served, _), *_ = models.values()
     scorers = [_as_fit_names_it(own, classes) for own in scorers]
+    _check_new_labels(known, classes, scorers)
+    classes = distinct(np.concatenate([classes, known]))  # a new class is always predicted wrongly
     scorers = [own for own in scorers if own is scorers[0] or _method_for(own, served)]
     outputs = {name: _outputs(*model, scorers, classes) for name, model in models.items()}
     groups, weights = per_row["groups"], per_row["sample_weight"]
@@ -109,14 +110,14 @@ def certify_on_test_rows(
     metrics: Params = {scorer.name: scorer.function for scorer in scorers}
     metrics.setdefault("accuracy", "accuracy")
 
-    def score_unbounded(name: str) -> list[float]:
+    def score_unbounded(name: str) -> dict[str, tuple[float, ...]]:
         scorer = [scorer for scorer in scorers if scorer.name == name]
         refit = options["refit"] if len(scorers) == 1 else None  # it may name a key of a dict
         scores = []
         for model, inputs in models.values():
             rows = Rows(private_copy(inputs), labels, per_row=passed({"sample_weight": weights}))
-            scores.append(score_served(model, rows, classes, scorer, refit))
-        return scores
+            scores.append(scores_served(model, rows, classes, scorer, refit))
+        return {key: tuple(own[key] for own in scores) for key in scores[0]}
 
     weight_cap = options["weight_cap"]
     if weight_cap is None and weights is not None:
@@ -181,6 +182,18 @@ def _outputs(
         output = as_array(getattr(model, method)(private_copy(X)))
         outputs[method] = conform(method, output, known, classes)
     return outputs
+
+
+def _check_new_labels(labels: Labels, classes: Labels, scorers: Sequence[Scorer]) -> None:
+    new = distinct(labels[~np.isin(labels, classes)])
+    for scorer in scorers if new.size else ():
+        try:
+            metric_for(scorer.function, distinct(np.concatenate([classes, new])))
+        except ValueError as error:
+            raise ValueError(
+                f"y_test has the labels {new[:10].tolist()}, which the training y lacks, and "
+                f"which {scorer.name} cannot score. Correct those rows, or leave them out."
+            ) from error
 
 
 def _as_fit_names_it(scorer: Scorer, classes: Labels) -> Scorer:

@@ -2,15 +2,20 @@
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from scipy.special import expit
 from scipy.stats import beta
 from sklearn import metrics
+from sklearn.datasets import load_iris
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import KFold
+from sklearn.naive_bayes import GaussianNB
 
-from marginselect import Certificate, certify
-from tests.search.test_race import noisy_copies
+from marginselect import Certificate, SelectionDisplay, certify
+from tests.search.test_race import COLUMNS, noisy_copies
+from tests.search.test_race_over_folds import Brittle
 from tests.search.test_sequences import Given
-from tests.support import select
+from tests.support import Threshold, select
 
 
 def sentences(certificate):
@@ -82,3 +87,75 @@ def test_dropped_thresholds_count_as_the_candidates_do():
     selector = select(Given(), {"column": range(20)}, **options).fit(X.clip(0, 1), y)
     n_dropped = list(selector.cv_results_["status"]).count("dropped")
     assert f"60 candidates ({n_dropped} dropped in the race)" in sentences(selector.certificate_)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.FitFailedWarning")
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"race": True}, "A race stopped"),
+        ({"selection": "simplest"}, "The pick is the earliest contender"),
+        ({"selection": lambda results: 12}, "A function of your own made the pick"),
+        ({"estimators": Brittle()}, "10 candidates failed on another split"),
+    ],
+)
+def test_the_text_and_the_picture_say_why_others_lost(options, reason):
+    X, y = noisy_copies(n_rows=500)
+    cv = KFold(5, shuffle=True, random_state=0)
+    X[next(cv.split(X))[1][0], -1] = np.inf
+    certificate = select(Threshold(), COLUMNS, cv=cv).set_params(**options).fit(X, y).certificate_
+    assert reason in sentences(Certificate.from_dict(certificate.to_dict()))
+    axes = SelectionDisplay.from_certificate(certificate, ax=Figure().subplots()).ax_
+    assert reason in axes.get_title()
+    claims_the_mean = any("which picked" in label for label in axes.get_legend_handles_labels()[1])
+    assert claims_the_mean == ("selection" not in options)
+
+
+def test_a_test_set_reports_each_score_of_a_dict_and_the_error_once(binary):
+    X, y = binary
+    selector = select(scoring=lambda model, X, y: {"a": 0.25, "b": 0.5}, refit="b")
+    found = selector.fit(X[:300], y[:300]).certify(X[300:], y[300:], by=X[300:, 0] > 0)
+    assert (found.unbounded_scorer, found.unbounded_scores) == ("b", {"a": (0.25,), "b": (0.5,)})
+    assert str(found.subgroups).count("error") == 1
+
+
+def test_tiny_probabilities_of_the_first_class_keep_their_order():
+    rng = np.random.default_rng(0)
+    y = rng.choice(["fraud", "ok"], 500)
+    margins = 2 * (y == "fraud") + rng.normal(size=500)
+    models = {"plain": expit(margins), "timid": expit(20 * margins - 120)}
+    precision = metrics.make_scorer(
+        metrics.average_precision_score, pos_label="fraud", response_method="predict_proba"
+    )
+    outputs = {name: {"predict_proba": own} for name, own in models.items()}
+    found = certify(y, outputs, metric={"auc": "roc_auc", "ap": precision})
+    assert found.scores == pytest.approx([metrics.roc_auc_score(y == "fraud", margins)] * 2)
+    assert np.ptp(found.others["ap"].scores) == 0
+
+
+def test_rows_of_one_class_have_no_observed_auc(binary):
+    X, y = binary
+    rows = 300 + np.flatnonzero(y[300:])
+    for scoring in "roc_auc", ["roc_auc", "d2_brier_score"]:
+        text = sentences(select(scoring=scoring).fit(X[:300], y[:300]).certify(X[rows], y[rows]))
+        assert "lack" in text and "those rows was" not in text
+
+
+def test_a_new_label_is_named_if_a_scorer_cannot_take_it(binary):
+    X, y = binary
+    selector = select(scoring=["accuracy", "roc_auc"]).fit(X[:300], y[:300])
+    with pytest.raises(ValueError, match=r"y_test has the labels \[7\].*roc_auc"):
+        selector.certify(X[300:], np.append(y[300:-1], 7))
+
+
+def test_titles_name_the_classes_that_a_scorer_is_about():
+    X, y = load_iris(return_X_y=True)
+    some = {
+        key: metrics.make_scorer(metrics.recall_score, labels=labels, average=key)
+        for key, labels in [("macro", [0, 2]), ("micro", [0])]
+    }
+    assert "recall over the classes [0, 2]" in sentences(certify(y, {"m": y}, metric=some["macro"]))
+    estimate = (
+        select(GaussianNB(), scoring={"mine": some["micro"]}, cv=3, refit=True).fit(X, y).estimate_
+    )
+    assert estimate.title == "micro-averaged recall (mine)"

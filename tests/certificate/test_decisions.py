@@ -267,7 +267,7 @@ def test_test_rows_check_each_requirement(target, words):
 
 def test_a_scorer_without_a_bound_is_still_reported():
     scorers = {"profit": make_scorer(lambda y, answers: 0.0), "recall": "recall"}
-    found = on_test_rows(scorers, score_unbounded=lambda name: [12.5, 7.25], by=REGION)
+    found = on_test_rows(scorers, score_unbounded=lambda name: {name: (12.5, 7.25)}, by=REGION)
     for part in found, *found.subgroups.values():
         assert (part.score_bound, part.lead_bound, part.oracle_bound) == (-np.inf, -np.inf, np.inf)
     assert found.others["recall"].lead_bound > 0

@@ -8,6 +8,7 @@ import pytest
 from scipy.stats import norm
 from sklearn.exceptions import FitFailedWarning
 from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 
 from tests.run.doubles import Traced, fits
 from tests.support import Threshold, Troublemaker, misses_too_often, select
@@ -119,3 +120,13 @@ def test_candidates_that_the_time_left_untried_are_not_hidden(binary):
     assert select(Threshold(), cv=3, refit=True, **options).fit(*binary).estimate_.n_candidates == 1
     with pytest.raises(ValueError, match="max_time left 3 of the candidates untried"):
         select(Threshold(), require={"accuracy": 0.999}, **options).fit(*binary)
+
+
+def test_a_race_that_runs_out_of_time_finishes_its_leader(binary, clock):
+    X, y = binary
+    models = [("best", TakesASecond(8)), ("quick", DecisionTreeClassifier(max_depth=1))]
+    models += [("last", TakesASecond(0))]
+    selector = select(models, cv=5, race=True, refit=True, max_time=1.5)
+    selector.fit(np.column_stack([X, y]), y)
+    assert list(selector.cv_results_["status"]) == ["ok", "stopped", "stopped"]
+    assert selector.estimate_.n_candidates == 3

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +13,7 @@ import pytest
 from joblib import Parallel, delayed, parallel_config
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import FitFailedWarning
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -167,3 +169,45 @@ def test_timeout_is_refused_before_any_fit_where_workers_cannot_be_ended(
     with parallel_config(backend, **options), pytest.raises(ValueError, match="timeout needs"):
         selector.fit(*binary)
     assert fits(tmp_path) == []
+
+
+def test_a_race_over_folds_keeps_its_time_outs_in_a_checkpoint(binary, tmp_path):
+    grid = {"how": [None, "sleep", "nothing", "no more"]}
+    options = {"cv": 3, "race": True, "timeout": TIMEOUT, "checkpoint": tmp_path / "saved"}
+    for _ in range(2):
+        with pytest.warns(FitFailedWarning, match="TimeoutError"):
+            selector = select(Traced(tmp_path), grid, **options).fit(*binary)
+        assert selector.cv_results_["status"][1] == "timed out"
+        latest = fits(tmp_path)
+    assert len(latest) == 1  # the pick's own fit
+
+
+class TracedWithChances(Traced):
+    def predict_proba(self, X):
+        return np.full((len(X), 2), 0.5)
+
+
+def test_a_model_times_out_once_for_all_its_thresholds(binary, tmp_path):
+    models = [TracedWithChances(tmp_path, how="sleep"), GaussianNB()]
+    with pytest.warns(FitFailedWarning, match="3 of 6"):
+        select(models, thresholds=[0.3, 0.5, 0.7], timeout=TIMEOUT).fit(*binary)
+    assert len(fits(tmp_path)) == 1
+
+
+def test_a_timeout_may_be_very_long(binary):
+    assert select(timeout=1e12).fit(*binary).best_score_ > 0.5
+
+
+def test_a_busy_worker_ends_with_a_search_that_is_killed(tmp_path):
+    script = (
+        "import sys, numpy as np; from tests.run.doubles import Traced; "
+        "from tests.support import select; "
+        "select(Traced(sys.argv[1], how='sleep'), timeout=600).fit(np.eye(40), [0, 1] * 20)"
+    )
+    environment = os.environ | {"JOBLIB_TEMP_FOLDER": str(tmp_path)}
+    with subprocess.Popen([sys.executable, "-c", script, tmp_path], env=environment) as search:
+        while search.poll() is None and not list(tmp_path.glob("fit *")):
+            time.sleep(0.05)
+        search.kill()
+    [(_, worker)] = fits(tmp_path)
+    assert is_gone(worker)

@@ -38,7 +38,7 @@ def test_a_shortcut_that_disagrees_is_overruled_with_a_warning(binary, forest_ru
     forest_rule(flattering(y[plain.fit(X, y).validation_indices_]))
     with pytest.warns(RuntimeWarning, match="does not predict as its shortcut"):
         selector = select(RandomForestClassifier(), SIZES).fit(X, y)
-    assert selector.certificate_ == plain.certificate_
+    assert selector.certificate_ == replace(plain.certificate_, selection="best")
     assert selector.best_score_ == plain.best_score_ < 1
     assert np.array_equal(selector.predict_proba(X), plain.predict_proba(X))
 

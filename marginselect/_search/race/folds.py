@@ -44,6 +44,7 @@ def race_over_folds(
         if evaluate.scoring.scorers[0].name in evaluate.scoring.vectors:  # others are too slow
             fold = replace(fold, blocks=blocks_of(fold.validation, evaluate.context.seed) or ())
         evaluate(running, [fold], board)
+        evaluate = replace(evaluate, is_ranked=True)
         done.append(fold.number)
 
         scored = [own for own in running if board.outcomes[own.index][fold.number].status == "ok"]
@@ -60,8 +61,8 @@ def race_over_folds(
     if stopped and all(causes[own.index] for own in running if own.index != certifier.against):
         qualified = certifier.qualified(board)  # the leaders failed on a later fold
         evaluate([own for own in stopped if qualified[own.index]], folds, board)
-    for own, fold in product(stopped, folds):
-        if board.lacks(own.index, fold.number):
+    for own, fold in product(candidates, folds):  # those too that max_time cut short
+        if board.certified(own.index).status == "ok" and board.lacks(own.index, fold.number):
             board.add(Outcome(own.index, fold.number, "stopped"))
 
 

@@ -64,7 +64,7 @@ def race_on_training_rows(
     finalists = [candidate for candidate in candidates if candidate.index not in dropped]
     # The best go first, in case `max_time` ends the final early.
     finalists.sort(key=lambda candidate: -latest.get(candidate.index, -math.inf))
-    evaluate(finalists, folds, board)
+    replace(evaluate, is_ranked=bool(latest))(finalists, folds, board)
 
 
 class _Race:
