@@ -61,7 +61,8 @@ def certify_outputs(
     weights = read_weights(sample_weight, weight_cap, len(y))
     holdout = Holdout(y, distinct(listed), dependent_groups(groups, len(y)), *weights)
 
-    bounded, unbounded, unbounded_scorer = [], {}, None
+    bounded, unbounded_scorer = [], None
+    unbounded: dict[str, tuple[float, ...]] = {}
     for name, given, metric in read_metrics(metrics, holdout):
         if unlabelled.any() and not (
             isinstance(metric, MeanLoss) and metric.methods == ("predict",)
