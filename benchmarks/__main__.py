@@ -1,4 +1,4 @@
-"""Measure every figure in docs/benchmarks.md, in one run of about 20 minutes on two cores.
+"""Measure every figure in docs/benchmarks.md, in one run of about 25 minutes on two cores.
 
 To get the data and the tools, and then run it:
 
