@@ -17,6 +17,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import SelectKBest
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import KNNImputer
+from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import Pipeline, make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
@@ -110,6 +111,39 @@ def test_a_second_fit_that_fails_between_cached_steps(tmp_path):
         pipeline.fit(X[:2], y[:2])
     with pytest.raises(ValueError, match=CAUSE):
         pipeline.predict(X)
+
+
+class CountsRows(TransformerMixin, BaseEstimator):
+    """It learns only an integer, which cannot be watched."""
+
+    def __init__(self, fewest=0):
+        self.fewest = fewest
+
+    def fit(self, X, y=None):
+        if len(X) < self.fewest:
+            raise ValueError("too few rows")
+        self.n_rows_ = len(X)
+        return self
+
+    def transform(self, X):
+        return X * self.n_rows_
+
+
+def test_a_fit_that_fails_between_cached_steps_shows_whatever_they_learn(tmp_path):
+    pipeline = make_pipeline(CountsRows(), CountsRows(20), select(), memory=str(tmp_path)).fit(X, y)
+    with pytest.raises(ValueError, match="too few rows"):
+        pipeline.fit(X[:10], y[:10])
+    with pytest.raises(ValueError, match=CAUSE):
+        pipeline.predict(X)
+
+
+def test_a_selector_without_steps_outlives_another_fit_of_a_cached_pipeline(tmp_path):
+    search = GridSearchCV(select(), {"verbose": [0]}, cv=2)
+    pipeline = make_pipeline("passthrough", search, memory=str(tmp_path)).fit(X, y)
+    earlier = search.best_estimator_
+    before = earlier.predict(X)
+    pipeline.fit(X[:80], y[:80])
+    np.testing.assert_array_equal(earlier.predict(X), before)
 
 
 class TakesNotes(TransformerMixin, BaseEstimator):

@@ -30,6 +30,7 @@ class StepWatch:
         pipelines: Sequence[Pipeline] = (),
     ) -> None:
         self.is_outdated = is_outdated
+        self.has_steps = bool(names)
         self.pipelines = [(weakref.ref(pipeline), pipeline.steps) for pipeline in pipelines]
         self.attributes: list[tuple[Estimator, Params]] = []
         for part, own in names:
@@ -69,7 +70,7 @@ class StepWatch:
         self.is_outdated = bool(self.attributes)
 
     def _sees_change(self) -> bool:
-        for reference, steps in self.pipelines if self.attributes else ():
+        for reference, steps in self.pipelines if self.has_steps else ():
             pipeline = reference()
             # With `memory`, a Pipeline leaves our steps as they are, and fits clones in a new list.
             if pipeline is not None and pipeline.memory is not None and pipeline.steps is not steps:
