@@ -159,3 +159,26 @@ def test_titles_name_the_classes_that_a_scorer_is_about():
         select(GaussianNB(), scoring={"mine": some["micro"]}, cv=3, refit=True).fit(X, y).estimate_
     )
     assert estimate.title == "micro-averaged recall (mine)"
+
+
+@pytest.mark.parametrize("damage", [{"stopped": [2]}, {"selection": "luck"}])
+def test_a_record_with_an_impossible_rule_or_stopped_candidate_is_refused(binary, damage):
+    record = select().fit(*binary).certificate_.to_dict()
+    with pytest.raises(ValueError, match=f"impossible value for {next(iter(damage))}"):
+        Certificate.from_dict(record | damage)
+
+
+def test_an_undefined_score_with_a_finite_comparison_can_be_stored():
+    y = np.zeros(200, dtype=int)
+    models = {"a": np.full(200, 0.2), "b": np.full(200, 0.3)}
+    found = certify(y, models, metric="d2_brier_score", labels=[0, 1])
+    assert found.tie_widths is None
+    assert str(Certificate.from_dict(found.to_dict())) == str(found)
+
+
+def test_f_beta_in_single_precision_scores_as_in_scikit_learn(binary):
+    X, y = binary
+    scorer = metrics.make_scorer(metrics.fbeta_score, beta=np.float32(0.3))
+    selector = select(scoring=scorer).fit(X, y)
+    held = selector.validation_indices_
+    assert selector.best_score_ == pytest.approx(scorer(selector, X[held], y[held]), abs=1e-12)

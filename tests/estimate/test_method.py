@@ -226,3 +226,11 @@ def test_there_is_no_bound_where_the_method_fails(y, outputs, keywords, reason):
 
 def test_f1_has_a_bound_on_a_clear_signal():
     assert 0.7 < estimate(*guesses(0, 0.9), name="f1").lower_bound < 0.9
+
+
+def test_many_classes_do_not_make_a_shift_between_folds_likelier():
+    scorer, n_changed = vectorise(get_scorer("roc_auc_ovr"), np.arange(30)), 0
+    for seed in range(60):
+        parts = np.split(np.random.default_rng(seed).random((200, 30)), 5)
+        n_changed += poolable({0: parts}, scorer, np.arange(200))[0][0] is not parts[0]
+    assert n_changed <= 3  # a quarter of them, at 1% a class

@@ -1,5 +1,7 @@
 """Trial fits on a frame's numbers change no score, and no such model is served."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,6 +15,11 @@ from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, KFol
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
+from marginselect._inputs.folds import Fold
+from marginselect._inputs.rows import Rows
+from marginselect._model.recipe import Recipe
+from marginselect._plan.tasks import Task
+from marginselect._run.arrays import as_arrays
 from tests.support import LGBMClassifier, XGBClassifier, available, select
 
 FOLDS = KFold(3, shuffle=True, random_state=0)
@@ -112,3 +119,32 @@ def test_a_name_that_a_library_refuses_fails_on_every_fold():
     models = [("xgb", available(XGBClassifier(n_estimators=2))), ("lr", LogisticRegression())]
     results = select(models, cv=FOLDS).fit(X.add_suffix("<1"), y).cv_results_
     assert np.isnan(results["split0_test_score"][0])
+
+
+def test_lightgbm_may_name_a_column_in_a_string():
+    X, y = frame(("float64",) * 3 + ("int64",))
+    model = LGBMClassifier(n_estimators=3, verbose=-1, n_jobs=1, categorical_feature="name:x3")
+    fold, task = fold_and_task(available(model), X.rename(columns={"x 3": "x3"}), y)
+    assert as_arrays(fold, task) is fold
+
+
+def fold_and_task(classifier, X, y, route=None):
+    fold = Fold(0, *Rows(X, y).split(np.arange(300), np.arange(300, 480)))
+    recipe = Recipe((), classifier, route or {}, classifier, ())
+    return fold, Task({0: recipe}, (), None, 0.0)
+
+
+def test_a_fit_that_sees_another_table_or_reports_its_rows_keeps_the_frame():
+    X, y = frame()
+    fold, task = fold_and_task(LogisticRegression(), X, y)
+    assert isinstance(as_arrays(fold, task).train.features(), np.ndarray)
+    watched = LogisticRegression()
+    watched._skl_callbacks = [object()]
+    for own, own_task in [
+        (replace(fold, train=replace(fold.train, stopping=fold.validation)), task),
+        (replace(fold, validation=Rows(X.iloc[300:, ::-1], y[300:])), task),
+        fold_and_task(LogisticRegression(), X, y, {"eval_set": "eval_set"}),
+        fold_and_task(LogisticRegression(), X.set_axis(list("aabc"), axis=1), y),
+        fold_and_task(watched, X, y),
+    ]:
+        assert as_arrays(own, own_task) is own

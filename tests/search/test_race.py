@@ -20,6 +20,7 @@ from marginselect._inputs.rows import Rows
 from marginselect._model.recipe import FitContext
 from marginselect._model.scorers import make_scorers
 from marginselect._model.scoring import Scoring
+from marginselect._run import evaluate as evaluation
 from marginselect._run import fitting
 from marginselect._run.evaluate import Evaluate
 from marginselect._search.race.cuts import BlockScore, Cut, survivors, with_one_forest_size
@@ -592,3 +593,15 @@ class FailsInFinal(NeedsRows):
 def test_the_error_names_the_race_if_only_its_finalists_failed():
     with pytest.raises(ValueError, match="Every finalist failed. Pass race=False"):
         select(FailsInFinal(), COLUMNS, race=True).fit(*noisy_copies())
+
+
+def test_a_time_limit_serves_the_finalists_best_first(monkeypatch):
+    orders, for_a_budget = [], evaluation.for_a_budget
+
+    def recorded(tasks, folds, listed, is_ranked):
+        orders.append(is_ranked)
+        return for_a_budget(tasks, folds, listed, is_ranked)
+
+    monkeypatch.setattr(evaluation, "for_a_budget", recorded)
+    select(Threshold(), COLUMNS, race=True, max_time=1e6).fit(*noisy_copies())
+    assert (orders[0], orders[-1]) == (False, True)

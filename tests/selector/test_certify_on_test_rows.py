@@ -254,3 +254,19 @@ def test_classes_are_no_subgroups_if_labels_are_missing():
     some = unless_agreed(selector, rival, X_test, y_test)
     with pytest.raises(ValueError, match="by is missing wherever the label is"):
         selector.certify(X_test, some, against=rival, by=some)
+
+
+def test_a_rivals_rows_must_be_in_the_same_order():
+    rows = pd.DataFrame(X_test)
+    with pytest.raises(ValueError, match="X_test and against hold the same ids in another order"):
+        select().fit(X, y).certify(rows, y_test, against=(GaussianNB().fit(X, y), rows[::-1]))
+
+
+class Encoder(StandardScaler):
+    __module__ = "category_encoders.leave_one_out"
+
+
+def test_no_rows_are_recorded_after_a_step_of_category_encoders():
+    pipeline = Pipeline([("encode", Encoder()), ("select", select())])
+    pipeline.fit(X[:300], y[:300], select__X_val=X[300:], select__y_val=y[300:])
+    assert "no record" in withheld(pipeline[-1], pipeline[:-1].transform(X_test), y_test)
