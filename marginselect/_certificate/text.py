@@ -128,9 +128,8 @@ def lead(certificate: Certificate) -> list[str]:
     (name,) = brief_names(certificate.names, [against], 100)
     first = dict(certificate.repeats)
     if first.get(against, against) == first.get(certificate.best_index, certificate.best_index):
-        if against != certificate.best_index and {against, certificate.best_index} & variants(
-            certificate
-        ):
+        pair = {against, certificate.best_index}
+        if len(pair) == 2 and pair & variants(certificate):
             return [
                 f"It is {name} at another threshold, so it has no lead in {title(certificate)}."
             ]

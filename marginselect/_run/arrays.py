@@ -1,6 +1,6 @@
 """Trial fits on the numbers of a pandas frame, which spares a library its checks of each column.
 
-XGBoost compares the column names in every round. On small tables that takes longer than the round.
+XGBoost even compares the column names in every round, which shows on small tables.
 """
 
 import re

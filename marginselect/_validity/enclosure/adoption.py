@@ -63,9 +63,8 @@ class Adoption:
             earlier = [(name, _replaced(step, remaining)) for name, step in earlier]
             pipeline.steps = [*earlier, (last_name, last if inner is None else inner)]
             installed += earlier
-        for own, duplicate in zip(
-            nested, pipelines[1:], strict=True
-        ):  # it must predict rightly too
+        # The originals hold the selector too, so they need steps that match its model.
+        for own, duplicate in zip(nested, pipelines[1:], strict=True):
             own.steps = [*copy.deepcopy(duplicate.steps[:-1]), own.steps[-1]]
         names = [(part, list(vars(part))) for part, _ in parts(installed)]
         watch = StepWatch(names, pipelines=[*pipelines, *nested])
