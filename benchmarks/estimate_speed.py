@@ -1,4 +1,4 @@
-"""What `estimate_` saves and costs: `python -m benchmarks.estimate_speed`. It takes four minutes.
+"""What `estimate_` saves and costs: `python -m benchmarks.estimate_speed`. It takes ten minutes.
 
 The alternative is GridSearchCV with a refit, plus the same search inside five outer folds.
 """
@@ -8,6 +8,7 @@ import statistics
 import time
 import tracemalloc
 import warnings
+from itertools import product
 from unittest import mock
 
 import numpy as np
@@ -21,7 +22,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 from marginselect import ValidationSelectorClassifier
 from marginselect._estimate.link import estimate
@@ -105,13 +106,20 @@ def own_share():
 
 
 def growth(sizes):
-    """100 candidates of about the quickest learner there is, by AUC."""
-    print_header("Rows", "Search, s", "Estimate, s", "Peak, MB", "Outputs, MB", "Estimate, MB")
-    grid = {"var_smoothing": np.logspace(-3, 1, 100)}
-    for n_rows in sizes:
+    """100 candidates of about the quickest learners there are, by AUC.
+
+    The random trees are equally good, which is the worst case: none is hopeless.
+    """
+    columns = "Search, s", "Estimate, s", "Peak, MB", "Outputs, MB", "Estimate, MB"
+    print_header("Candidates", "Rows", *columns)
+    lists = {
+        "naive Bayes": (GaussianNB(), {"var_smoothing": np.logspace(-3, 1, 100)}),
+        "random trees": (ExtraTreeClassifier(max_depth=6), {"random_state": range(100)}),
+    }
+    for (name, (model, grid)), n_rows in product(lists.items(), sizes):
         X, y = generated(n_rows, 6)
         tracemalloc.start()
-        whole, arguments = fit_timed(X, y, GaussianNB(), grid, scoring="roc_auc")
+        whole, arguments = fit_timed(X, y, model, grid, scoring="roc_auc")
         held, peak = tracemalloc.get_traced_memory()
         tracemalloc.reset_peak()
         own = seconds(estimate, *arguments)
@@ -119,7 +127,7 @@ def growth(sizes):
         tracemalloc.stop()
         outputs = sum(o.outputs["roc_auc"].nbytes for row in arguments[1].outcomes for o in row)
         megabytes = (f"{size / 1e6:,.0f}" for size in (peak, outputs, extra))
-        print_row(f"{n_rows:,}", f"{whole - own:.1f}", f"{own:.1f}", *megabytes)
+        print_row(name, f"{n_rows:,}", f"{whole - own:.1f}", f"{own:.2f}", *megabytes)
 
 
 def main():

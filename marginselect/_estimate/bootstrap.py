@@ -5,12 +5,12 @@ choose again on a resample of the rows, and score that choice on the rows left o
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from .._scores import VectorScorer
 from ..bounds.arguments import Floats, Integers
@@ -19,6 +19,7 @@ _DRAWS = 1000
 _BLOCKS = 128  # resampling blocks, not rows, makes the draws' cost independent of the rows
 _LEVELS_TO_CHOOSE, _LEVELS_TO_SCORE = 32, 256  # of a ranking
 _RAREST_TAIL = 0.02  # rarer ones hold too few draws
+_MANY_ROWS, _CLOSE_CALLS_LOST = 20_000, 1e-3
 _PLAIN, _WITH_WORST, _WITH_BEST = (0, 0), (1, 0), (0, 1)
 
 
@@ -27,7 +28,8 @@ class OutOfFold:
     """What one scorer needs of the validation rows, with all folds end to end.
 
     Rows of one unit are resampled together. `outputs` has each candidate's outputs fold by fold,
-    and `refit` those of the refitted `pick`, which has seen these rows.
+    and `refit` those of the refitted `pick`, which has seen these rows. The `hopeless` candidates
+    are too far behind it to win a resample.
     """
 
     scorer: VectorScorer
@@ -38,6 +40,7 @@ class OutOfFold:
     pick: int
     refit: np.ndarray
     is_weighted: bool = False
+    hopeless: Collection[int] = ()
 
     def score(self, outputs: np.ndarray) -> float:
         return self.scorer.value(self.codes, outputs, self.weights)
@@ -63,6 +66,18 @@ class Figures:
     lower_bound: float
     interval: tuple[float, float]
     lead: float | None
+
+
+def far_behind(scores: Floats, pick: int, times_validated: Integers) -> set[int]:
+    """Who is hopeless by a t-test over the folds. With few rows it is cheap to resample all."""
+    if len(times_validated) < _MANY_ROWS:
+        return set()
+    n_folds = scores.shape[1] / times_validated.mean()  # repeats add no rows
+    with np.errstate(invalid="ignore"):  # error_score may be infinite
+        gaps = scores[pick] - scores
+        noise = gaps.std(axis=1, ddof=1) / np.sqrt(n_folds)
+        is_behind = gaps.mean(axis=1) > stdtrit(n_folds - 1, 1 - _CLOSE_CALLS_LOST) * noise
+    return set(np.flatnonzero(is_behind).tolist())
 
 
 def bootstrap(
@@ -121,9 +136,10 @@ class _Draws:
     def __init__(self, sample: OutOfFold, blocks: Integers, counts: Floats) -> None:
         self.sample, self.counts = sample, counts
         self._pooled: dict[int, float] = {}
-        self._blocks = np.append(blocks, counts.shape[1] + np.arange(2))
+        self._blocks = np.append(blocks, counts.shape[1] + np.arange(2)).astype(np.uint8)
         self._unit_weight = sample.weights.sum() / sample.n_units
-        self._weights = np.append(sample.weights, [self._unit_weight] * 2)
+        weights = np.append(sample.weights, [self._unit_weight] * 2)
+        self._weights = weights if np.ptp(weights) else None
         self._extremes = self._worst_and_best()
         self._inflation = 0.0
         if sample.scorer.is_higher_on_few_rows:  # which would hide the luck of the choice
@@ -140,13 +156,18 @@ class _Draws:
 
         One that scored more and yet was passed over would hide the pick's luck among the rest.
         """
-        pick, distinct = self.sample.pick, dict[int, int]()
+        pick, counts = self.sample.pick, _padded(self.counts, [_PLAIN])
+        scores, seen = {}, set()
         for candidate in pick, *self.sample.outputs:
-            if not self.pooled(candidate) > self.pooled(pick) + 1e-12:
-                distinct.setdefault(hash(self._outputs(candidate).tobytes()), candidate)
-        rivals, counts = np.array(list(distinct.values())), _padded(self.counts, [_PLAIN])
-        scores = [self._scores(rival, counts, _LEVELS_TO_CHOOSE) for rival in distinct.values()]
-        return rivals[np.nan_to_num(scores, nan=-np.inf).round(12).argmax(axis=0)]
+            if candidate in self.sample.hopeless:
+                continue
+            if (digest := hash(self._outputs(candidate).tobytes())) not in seen:
+                seen.add(digest)
+                own = self._scores(candidate, counts, _LEVELS_TO_CHOOSE)
+                if not self.pooled(candidate) > self.pooled(pick) + 1e-12:
+                    scores[candidate] = own
+        table = np.nan_to_num(list(scores.values()), nan=-np.inf).round(12)
+        return np.array(list(scores))[table.argmax(axis=0)]
 
     def left_out(self, candidates: Integers, *extras: tuple[int, int]) -> Floats:
         """Each draw's candidate on the rows that it left out, with each choice of extra rows."""
@@ -207,7 +228,8 @@ class _Draws:
         outputs = np.concatenate([outputs, extremes[self._extremes]])
         scorer = self.sample.scorer
         scores = scorer.scores(codes, outputs, self._weights, self._blocks, counts, resolution)
-        return scores[1:] + (self.pooled(candidate) - scores[0])  # undoes the resolution's bias
+        self._pooled.setdefault(candidate, float(scores[0]))  # which spares a ranking a second sort
+        return scores[1:]
 
 
 def _padded(counts: np.ndarray, extras: Sequence[tuple[int, int]]) -> Floats:

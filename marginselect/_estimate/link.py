@@ -12,7 +12,7 @@ from .._run.scoreboard import Scoreboard
 from .._search.problem import Problem
 from .._validity.review import find_flaw, set_aside
 from ..bounds.arguments import Mask, Positions
-from .bootstrap import OutOfFold
+from .bootstrap import OutOfFold, far_behind
 from .estimate import Estimate
 from .least_squares import folds_understate, refit_flaw
 from .method import assess
@@ -123,8 +123,9 @@ def out_of_fold(
             weights = (weights / weights.max() / np.bincount(positions))[positions]
             own = {index: parts for index, parts in outputs.items() if index not in board.repeats}
             filled, seen = poolable(own, vector, units), refit_outputs[name][positions]
+            behind = far_behind(board.scores(scorer.column), pick, np.bincount(positions))
             samples[name] = OutOfFold(
-                vector, codes, units, weights, filled, pick, seen, is_weighted
+                vector, codes, units, weights, filled, pick, seen, is_weighted, behind
             )
     return samples, reasons
 

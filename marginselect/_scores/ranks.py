@@ -67,41 +67,39 @@ class RankScorer(VectorScorer):
         return np.sum(shares * areas, axis=0, where=shares > 0) / shares.sum(axis=0)
 
     def _area(self, is_positive: Mask, scores: Floats, draws: Weightings) -> Floats:
-        levels = _levels(is_positive, scores, self.kind != "ROC AUC", draws.resolution)
+        order = np.argsort(scores)[::-1]
+        ranked, is_positive, draws = scores.take(order), is_positive[order], draws.of_rows(order)
+        ranks = np.zeros(len(scores), dtype=np.intp)  # from the top, with ties at one level
+        np.cumsum(ranked[1:] != ranked[:-1], out=ranks[1:])
+        if draws.resolution is None or ranks.max(initial=0) < draws.resolution:
+            return self._from_levels(is_positive, ranks, draws)
+        levels = _merged(is_positive, ranks, self.kind != "ROC AUC", draws.resolution)
+        coarse = self._from_levels(is_positive, levels, draws)
+        return coarse + (self._from_levels(is_positive, ranks, draws.first()) - coarse[0])
+
+    def _from_levels(self, is_positive: Mask, levels: Integers, draws: Weightings) -> Floats:
         n_levels = int(levels.max(initial=0)) + 1
-        table = draws.totals(levels + n_levels * is_positive, 2 * n_levels)
+        table = draws.by_block(levels + n_levels * is_positive, 2 * n_levels)
         negatives, positives = table[:, :n_levels], table[:, n_levels:]
-        found = positives.cumsum(axis=1)
+        found, counts = positives.cumsum(axis=1), draws.counts
+        n_positive, n_negative = counts @ found[:, -1], counts @ negatives.sum(axis=1)
         if self.kind == "average precision":
-            flagged = np.maximum(found + negatives.cumsum(axis=1), np.finfo(float).tiny)
-            return np.vecdot(positives, found / flagged) / found[:, -1]
-        n_negative, limit = negatives.sum(axis=1), self.options["max_fpr"]
-        if limit is None:
-            won = np.vecdot(negatives, found) - np.vecdot(negatives, positives) / 2
-            return won / (found[:, -1] * n_negative)
+            flagged = np.maximum(counts @ (found + negatives.cumsum(axis=1)), np.finfo(float).tiny)
+            return np.vecdot(counts @ positives, counts @ found / flagged) / n_positive
+        if (limit := self.options["max_fpr"]) is None:
+            won = np.linalg.multi_dot([counts, negatives, (found - positives / 2).T])
+            return np.vecdot(won, counts) / (n_positive * n_negative)
+        negatives, positives, found = counts @ negatives, counts @ positives, counts @ found
         room = limit * n_negative[:, None] - (negatives.cumsum(axis=1) - negatives)
         widths = room.clip(0, negatives)
         heights = found - positives + positives * np.nan_to_num(widths / negatives) / 2
-        partial = np.vecdot(widths, heights) / (found[:, -1] * n_negative)
+        partial = np.vecdot(widths, heights) / (n_positive * n_negative)
         return (1 + (partial - limit**2 / 2) / (limit - limit**2 / 2)) / 2
 
 
-def _levels(
-    is_positive: Mask, scores: Floats, splits_positives: bool, resolution: int | None
-) -> Integers:
-    """Each row's rank from the top, with ties at one level and `resolution` levels at most."""
-    order = np.argsort(scores)[::-1]
-    ranked = scores[order]
-    ranks = np.zeros(len(scores), dtype=np.intp)
-    np.cumsum(ranked[1:] != ranked[:-1], out=ranks[1:])
-    if resolution is not None and len(ranks) and ranks[-1] >= resolution:
-        # Neighbours of one class can share a level at no loss, so spend the levels elsewhere.
-        share = np.bincount(ranks, is_positive[order]) / np.bincount(ranks)
-        is_new = (share[1:] != share[:-1]) | (share[1:] % 1 > 0)
-        if splits_positives:
-            is_new |= share[1:] > 0
-        runs = np.concatenate([[0], is_new.cumsum()])
-        ranks = (runs * min(resolution, runs[-1] + 1) // (runs[-1] + 1))[ranks]
-    levels = np.empty_like(ranks)
-    levels[order] = ranks
-    return levels
+def _merged(is_positive: Mask, ranks: Integers, splits_positives: bool, most: int) -> Integers:
+    """Fewer levels. Neighbours of one class can share one at no loss, so those go first."""
+    share = np.bincount(ranks, is_positive) / np.bincount(ranks)
+    is_new = (share[1:] != share[:-1]) | (share[1:] > 0) & (splits_positives | (share[1:] < 1))
+    runs = np.concatenate([[0], is_new.cumsum()])
+    return (runs * min(most, runs[-1] + 1) // (runs[-1] + 1))[ranks]

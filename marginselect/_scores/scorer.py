@@ -21,11 +21,19 @@ class Weightings:
 
     def totals(self, keys: Integers, n_keys: int, values: np.ndarray | None = None) -> Floats:
         """For each weighting and key, the weight of the rows with that key, times any `values`."""
+        return self.counts @ self.by_block(keys, n_keys, values)
+
+    def by_block(self, keys: Integers, n_keys: int, values: np.ndarray | None = None) -> Floats:
         weights, n_blocks = self.weights, self.counts.shape[1]
         if values is not None:
             weights = values if weights is None else values * weights
-        cells = self.blocks.astype(np.intp, copy=False) * n_keys + keys
-        return self.counts @ np.bincount(cells, weights, n_blocks * n_keys).reshape(-1, n_keys)
+        cells = keys if n_blocks == 1 else self.blocks.astype(np.intp, copy=False) * n_keys + keys
+        return np.bincount(cells, weights, n_blocks * n_keys).reshape(-1, n_keys)
+
+    def first(self) -> Weightings:
+        """The first weighting alone, as a single block."""
+        weights = self.counts[0][self.blocks] * (1 if self.weights is None else self.weights)
+        return Weightings(weights, np.zeros_like(self.blocks), np.ones((1, 1)))
 
     def of_rows(self, rows: Integers) -> Weightings:
         weights = None if self.weights is None else self.weights[rows]
@@ -130,7 +138,7 @@ class VectorScorer(ABC):
         """A score for each row of `counts`, which says how often each block of rows counts.
 
         NaN where the metric is undefined. With a `resolution`, a ranking is cut into that many
-        levels at most, which is quicker and no longer exact.
+        levels at most, which is quicker. All scores are then shifted so that the first is exact.
         """
         draws = Weightings(weights, blocks, counts, resolution)
         with np.errstate(divide="ignore", invalid="ignore"):

@@ -6,7 +6,7 @@ from sklearn import metrics
 from sklearn.metrics import get_scorer
 
 from marginselect import Estimate
-from marginselect._estimate.bootstrap import OutOfFold
+from marginselect._estimate.bootstrap import OutOfFold, far_behind
 from marginselect._estimate.method import assess
 from marginselect._estimate.pooling import poolable
 from marginselect._scores import vectorise
@@ -234,3 +234,15 @@ def test_many_classes_do_not_make_a_shift_between_folds_likelier():
         parts = np.split(np.random.default_rng(seed).random((200, 30)), 5)
         n_changed += poolable({0: parts}, scorer, np.arange(200))[0][0] is not parts[0]
     assert n_changed <= 3  # a quarter of them, at 1% a class
+
+
+@pytest.mark.parametrize("n_repeats", [1, 10])
+def test_a_close_rival_is_hardly_ever_taken_for_hopeless(n_repeats):
+    """The rivals trail by two standard errors of all the rows, and so win some resamples."""
+    noise = np.random.default_rng(0).normal(size=(2000, n_repeats, 5)) * np.sqrt(5)
+    scores = (noise - noise.mean(axis=2, keepdims=True) - 2).reshape(2000, -1)
+    scores[:4] = [[0], [-50], [np.nan], [-np.inf]]
+    behind = far_behind(scores, 0, np.full(20_000, n_repeats))
+    assert behind & {0, 1, 2} == {1}
+    assert len(behind) < 40
+    assert not far_behind(scores, 0, np.full(19_999, n_repeats))

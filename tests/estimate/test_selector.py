@@ -1,6 +1,7 @@
 """`estimate_`, through the selector."""
 
 import pickle
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -27,6 +28,7 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from marginselect import CertificateWithheldWarning, make_loss_scorer
+from marginselect._estimate import bootstrap
 from tests.support import Threshold, Troublemaker, select
 
 FOLDS = KFold(5, shuffle=True, random_state=0)
@@ -248,3 +250,19 @@ def test_races_thresholds_and_the_lead():
     found = crossed.fit(X, y).estimate_
     assert found.interval == pytest.approx(plain.interval)
     assert found.others["f1"].score == pytest.approx(plain.others["f1"].score, abs=0.01)
+
+
+def test_leaving_out_hopeless_candidates_changes_no_figure(monkeypatch):
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=20_000)
+    accuracies = np.repeat([0.8, 0.7], 15)
+    X = np.where(rng.random((20_000, 30)) < accuracies, y[:, None], 1 - y[:, None])
+    X = X + rng.uniform(-0.1, 0.1, X.shape)
+    selector = refitting(Threshold(), {"column": range(30)}, scoring=["accuracy", "f1_macro"])
+    resampled = mock.Mock(wraps=bootstrap.bootstrap)
+    monkeypatch.setattr("marginselect._estimate.method.bootstrap", resampled)
+    quick = selector.fit(X, y).estimate_
+    assert resampled.call_args.args[0][0].hopeless >= set(range(15, 30))
+    assert quick.score < quick.uncorrected_score - 0.002
+    monkeypatch.setattr(bootstrap, "_MANY_ROWS", np.inf)
+    assert selector.fit(X, y).estimate_ == quick

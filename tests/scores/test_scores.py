@@ -135,12 +135,13 @@ def test_many_weightings_score_as_the_repeated_rows_do(name):
 
 
 @pytest.mark.parametrize("name", ["roc_auc", "average_precision", "partial"])
-def test_a_coarse_ranking_is_close(name):
+def test_a_coarse_ranking_is_exact_for_the_first_weighting_and_close_for_others(name):
     model, codes, _ = draw(2, "plain", 5000)
     vector = vectorise(SCORERS[name], model.classes)
     outputs = outputs_of(vector, model, codes)
-    coarse = vector.scores(codes, outputs, None, codes * 0, np.ones((1, 1)), resolution=256)
-    assert 0 < abs(coarse[0] - vector.score(codes, outputs)) < 0.002
+    arguments = codes, outputs, None, np.arange(5000) % 3, np.array([[1.0, 1, 0], [0, 1, 2]])
+    errors = np.abs(vector.scores(*arguments, resolution=256) - vector.scores(*arguments))
+    assert errors[0] < 1e-15 < errors[1] < 0.002
 
 
 def test_text_labels_and_pickles():
