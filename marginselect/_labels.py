@@ -129,17 +129,18 @@ def check_same_kind(labels: Labels, name: str, reference: Labels, reference_name
 
 
 def mistakes(y_true: Labels, predicted: Labels, name: str) -> Mask:
-    """Where each column of `predicted` differs from `y_true`."""
-    if len(predicted) != len(y_true):
-        raise ValueError(f"{name} has {len(predicted)} rows, but there are {len(y_true)} labels.")
+    if predicted.shape != y_true.shape:
+        raise ValueError(f"predict gave shape {predicted.shape} for {len(y_true)} rows.")
+    if predicted.dtype == y_true.dtype and y_true.dtype.kind in "biU":
+        return predicted != y_true  # such labels need no checking
     if has_missing(predicted):
         raise ValueError(f"{name} has missing answers (None, NaN or infinity).")
     _check_same_type(predicted, name, y_true, "y")
     if predicted.dtype.kind == "f":
         _check_whole(predicted, name)
     elif predicted.dtype == object:
-        as_labels(predicted.ravel(), name)
-    return predicted != y_true[:, None]
+        as_labels(predicted, name)
+    return predicted != y_true
 
 
 def misnamed_answers(answers: Labels, name: str, y_true: Labels, classes: Labels) -> str | None:

@@ -123,4 +123,4 @@ def test_gaps_are_named(values):
 
 def test_a_missing_first_answer_is_not_taken_for_a_label_type():
     with pytest.raises(ValueError, match="predict has missing answers"):
-        mistakes(np.array(["a", "b"]), np.array([[None], ["b"]]), "predict")
+        mistakes(np.array(["a", "b"]), np.array([None, "b"]), "predict")

@@ -10,22 +10,13 @@ from ..bounds import boxes
 from ..bounds.arguments import Floats
 from .confusion import Ratio, named_ratio
 from .draws import PlainRowsMetric
-from .holdout import Holdout, Integers, class_codes
+from .holdout import Holdout, Integers
 from .metric import Metric, Observation
-from .outputs import predicted_labels
 from .request import Request
 
 
 @dataclass(frozen=True, kw_only=True)
-class FromAnswers(PlainRowsMetric):
-    def observe(
-        self, method: str, output: ArrayLike, labels: Labels, classes: Labels
-    ) -> Observation:
-        return class_codes(predicted_labels(output, len(labels)), classes)
-
-
-@dataclass(frozen=True, kw_only=True)
-class WeightedAverage(FromAnswers):
+class WeightedAverage(PlainRowsMetric):
     ratio: Ratio
     undefined_loss: float
 
@@ -45,7 +36,7 @@ class WeightedAverage(FromAnswers):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Agreement(FromAnswers):
+class Agreement(PlainRowsMetric):
     """Cohen's kappa or MCC. Where one is undefined, it counts as 0."""
 
     is_mcc: bool
@@ -81,7 +72,7 @@ class Agreement(FromAnswers):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LikelihoodRatio(FromAnswers):
+class LikelihoodRatio(PlainRowsMetric):
     """The positive or the negative ratio. As in scikit-learn, an undefined one is observed as 1."""
 
     perfect_score: float = 0.0

@@ -28,11 +28,6 @@ class RocAuc(Metric):
     by_shares: bool
     reads_order = True
 
-    def observe(
-        self, method: str, output: ArrayLike, labels: Labels, classes: Labels
-    ) -> Observation:
-        return class_scores(output, len(labels), len(classes))
-
     def evidence(self, observations: Observations, holdout: Holdout) -> Evidence:
         return Rankings(self, observations, holdout)
 

@@ -4,9 +4,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from .._labels import Labels
 from . import confusion
 from .error import ERROR
 from .holdout import Holdout
@@ -19,11 +17,6 @@ class BalancedError(Metric):
     """The observed value is over the classes that have rows. The limits are over all classes."""
 
     observes_mistakes: ClassVar[bool] = True
-
-    def observe(
-        self, method: str, output: ArrayLike, labels: Labels, classes: Labels
-    ) -> Observation:
-        return ERROR.observe(method, output, labels, classes)
 
     def evidence(self, observations: Observations, holdout: Holdout) -> Evidence:
         n_classes = len(holdout.classes)

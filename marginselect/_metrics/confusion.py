@@ -13,17 +13,14 @@ from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from .._labels import Labels
 from ..bounds.arguments import Floats
 from ..bounds.limits import KnownLimits, Limits, average, block_means
 from ..bounds.ratios import merge_equal_units, ratio_difference_limits, ratio_limits
 from ..bounds.strata import Visits, pair_limit
 from .draws import draw_rows
-from .holdout import Holdout, Integers, class_codes
+from .holdout import Holdout, Integers
 from .metric import Evidence, Metric, Observation, Observations
-from .outputs import predicted_labels
 from .request import Request
 
 
@@ -69,11 +66,6 @@ class Confusion(Metric):
     ratio: Ratio
     scored: tuple[int, ...] | None = None
     undefined_loss: float = 1.0
-
-    def observe(
-        self, method: str, output: ArrayLike, labels: Labels, classes: Labels
-    ) -> Observation:
-        return class_codes(predicted_labels(output, len(labels)), classes)
 
     def evidence(self, observations: Observations, holdout: Holdout) -> Evidence:
         evidence = class_evidence(self.ratio, self._positions(holdout), observations, holdout)

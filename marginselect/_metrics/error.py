@@ -15,7 +15,7 @@ from ..bounds.planning import DIFFERENCES
 from .holdout import Holdout, Integers, class_codes
 from .means import MeanLoss
 from .metric import Evidence, Metric, Observation, Observations
-from .outputs import class_scores, predicted_labels
+from .outputs import class_scores
 from .request import Request
 
 # With one label a row, these functions and averages all come to the accuracy.
@@ -30,11 +30,6 @@ _ACCURACY_IN_DISGUISE = (
 @dataclass(frozen=True, kw_only=True)
 class ErrorRate(MeanLoss):
     observes_mistakes: ClassVar[bool] = True
-
-    def observe(
-        self, method: str, output: ArrayLike, labels: Labels, classes: Labels
-    ) -> Observation:
-        return predicted_labels(output, len(labels)) != labels
 
     def evidence(self, observations: Observations, holdout: Holdout) -> Evidence:
         if holdout.is_plain:

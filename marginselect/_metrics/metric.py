@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from .._labels import Labels
 from ..bounds.arguments import Floats
 from ..bounds.limits import KnownLimits, Limits
-from .holdout import Holdout, Integers
+from .holdout import Holdout, Integers, class_codes
+from .outputs import class_scores, predicted_labels
 
 type Observation = NDArray[Any]
 type Observations = Sequence[Observation] | NDArray[Any]
@@ -105,7 +106,6 @@ class Metric(ABC):
         """What the numbers from `evidence` are multiplied by to give losses."""
         return self.worst_loss if 0 < self.worst_loss < np.inf else 1.0
 
-    @abstractmethod
     def observe(
         self, method: str, output: ArrayLike, labels: Labels, classes: Labels
     ) -> Observation:
@@ -113,6 +113,10 @@ class Metric(ABC):
 
         Scores have a column for each class. With two classes, those of the second will do.
         """
+        if method != "predict":
+            return class_scores(output, len(labels), len(classes))
+        predicted = predicted_labels(output, len(labels))
+        return predicted != labels if self.observes_mistakes else class_codes(predicted, classes)
 
     @abstractmethod
     def evidence(self, observations: Observations, holdout: Holdout) -> Evidence:

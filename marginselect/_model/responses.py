@@ -47,12 +47,7 @@ class Responses:
         return conform(method, self._outputs[method], known_classes(self.like, classes), classes)
 
     def mistakes(self, labels: Labels, classes: Labels) -> NDArray[np.bool_]:
-        predicted = self.output("predict", classes)
-        if predicted.shape != labels.shape:
-            raise ValueError(f"predict gave shape {predicted.shape} for {len(labels)} rows.")
-        if predicted.dtype == labels.dtype and labels.dtype.kind in "biU":
-            return predicted != labels  # such labels need no checking
-        return mistakes(labels, predicted[:, None], "The output of predict")[:, 0]
+        return mistakes(labels, self.output("predict", classes), "The output of predict")
 
     def _compute(self, method: str) -> np.ndarray:
         if method in self._shortcuts:
