@@ -1,5 +1,6 @@
 """Certifying the model that predicts, on test rows that its search never saw."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -98,7 +99,10 @@ def certify_on_test_rows(
     scorers = [_as_fit_names_it(own, classes) for own in scorers]
     _check_new_labels(known, classes, scorers)
     classes = distinct(np.concatenate([classes, known]))  # a new class is always predicted wrongly
-    scorers = [own for own in scorers if own is scorers[0] or _method_for(own, served)]
+    for scorer in [own for own in scorers[1:] if _method_for(own, served) is None]:
+        scorers.remove(scorer)
+        message = f"The scorer {scorer.name} is left out: the model lacks the method that it needs."
+        warnings.warn(message, UserWarning, stacklevel=3)
     outputs = {name: _outputs(*model, scorers, classes) for name, model in models.items()}
     groups, weights = per_row["groups"], per_row["sample_weight"]
     required = options["require"] or {}

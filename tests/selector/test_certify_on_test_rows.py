@@ -246,7 +246,9 @@ def test_a_model_without_probabilities_is_named_if_a_rival_and_otherwise_still_c
     scoring = ["accuracy", "neg_brier_score"]
     with pytest.raises(ValueError, match="neg_brier_score needs .* SVC"):
         select(scoring=scoring).fit(X, y).certify(X_test, y_test, against=SVC().fit(X, y))
-    assert select(SVC(), scoring=scoring).fit(X, y).certify(X_test, y_test).risk_bound < 0.5
+    selector = select(SVC(), scoring=scoring).fit(X, y)
+    with pytest.warns(UserWarning, match="neg_brier_score is left out"):
+        assert selector.certify(X_test, y_test).risk_bound < 0.5
 
 
 def test_classes_are_no_subgroups_if_labels_are_missing():
