@@ -125,6 +125,8 @@ def bootstrap(
         lead = None
         if against in draws.sample.outputs:
             (rival,) = draws.left_out(np.full(_DRAWS, against), _PLAIN)
+            # The rival's refit is not made, and can be luckier than its folds.
+            rival += draws.instability(pessimistic - rival, against) * deviates
             lead = min(_quantile(low - rival, delta / 2) for low in lows) - shortfall
         found.append(Figures(own, score, lower, (lowest, highest), lead))
     return found
@@ -192,18 +194,25 @@ class _Draws:
             np.sqrt(2) * _mean(np.array(list(map(self.pooled, winners.tolist()))) - plain), 0
         )
 
-    def instability(self, left_out: Floats) -> float:
-        """How far a refit strays from the folds' mean, by their spread beyond sampling noise."""
-        sample, parts = self.sample, self.sample.outputs[self.sample.pick]
-        folds = np.arange(len(parts)).repeat([len(part) for part in parts])
-        outputs, each = np.concatenate(parts), np.eye(len(parts))
-        scores = sample.scorer.scores(sample.codes, outputs, sample.weights, folds, each)
+    def instability(self, left_out: Floats, rival: int | None = None) -> float:
+        """How far a refit strays from the folds' mean, by their spread beyond sampling noise.
+
+        With a `rival`, this and `left_out` are about the pick's lead over it.
+        """
+        sample = self.sample
+        scores = self._by_fold(sample.pick) - (0 if rival is None else self._by_fold(rival))
         scores, left_out = scores[~np.isnan(scores)], left_out[~np.isnan(left_out)]
         if min(len(scores), len(left_out)) < 2:
             return np.inf
         share = sample.units_a_fold[0] / np.count_nonzero(np.bincount(sample.units))
         of_rows = left_out.var() / (math.e - 1) / share  # a draw leaves out 1/e of the rows
         return float(np.sqrt(max(scores.var(ddof=1) - of_rows, 0) * (1 + share)))
+
+    def _by_fold(self, candidate: int) -> Floats:
+        sample, sizes = self.sample, [len(part) for part in self.sample.outputs[candidate]]
+        folds, each = np.arange(len(sizes)).repeat(sizes), np.eye(len(sizes))
+        outputs = self._outputs(candidate)
+        return sample.scorer.scores(sample.codes, outputs, sample.weights, folds, each)
 
     def _outputs(self, candidate: int) -> np.ndarray:
         return np.concatenate(self.sample.outputs[candidate])

@@ -200,6 +200,18 @@ def test_the_lead_is_given_only_for_metrics_on_which_it_holds():
     assert assess(Estimate(against="plain"), samples, 0, against=1, n_dropped=1).lead_bound is None
 
 
+def test_the_lead_allows_for_a_rival_whose_refit_may_be_lucky():
+    """Each fit of the rival, the refit included, draws its accuracy anew."""
+    misses = []
+    for seed in range(60):
+        *of_folds, of_refit = np.random.default_rng([seed, 1]).uniform(0.55, 0.85, 6)
+        accuracies = np.array([[0.9] * 5, of_folds]).repeat(400, axis=1)
+        y, outputs = guesses(seed, accuracies, 2, n_rows=2000)
+        found = assess(Estimate(against="plain"), {"accuracy": sample(y, outputs)}, 0, against=1)
+        misses.append(found.lead_bound > 0.9 - of_refit)
+    assert not misses_too_often(misses, 0.05)
+
+
 Y, OUTPUTS = guesses(0, 0.8)
 ONE_POSITIVE = (np.arange(200) == 0) * 1
 
