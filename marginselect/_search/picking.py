@@ -82,12 +82,13 @@ def _others_to_verify(problem: Problem, board: Scoreboard, pick: int) -> list[in
 
 def _choose(problem: Problem, board: Scoreboard, selection: Selection, certifier: Certifier) -> int:
     """Any rule keeps the bounds, so rules see the contenders even when those are withheld."""
-    eligible = board.eligible()
-    if not eligible.any():
+    eligible, qualified = board.eligible(), certifier.qualified(board)
+    tried = eligible | (np.array(board.statuses()) == "stopped") & ~qualified
+    if not tried.any():
         raise nothing_to_pick(board, problem.missing_classes_hint())
-    allowed = eligible & certifier.qualified(board)
+    allowed = eligible & qualified
     if not allowed.any():
-        raise ValueError(_none_qualifies(board, certifier, eligible))
+        raise ValueError(_none_qualifies(board, certifier, tried))
     ranks = board.ranks(board.picking_column())
     tied = np.flatnonzero(allowed & (ranks == ranks[allowed].min())).tolist()
     best = tied[0]
@@ -132,11 +133,11 @@ def _break_tie(tied: list[int], board: Scoreboard, certifier: Certifier) -> int:
     return max((index for index in tied if index not in board.repeats), key=preference)
 
 
-def _none_qualifies(board: Scoreboard, certifier: Certifier, eligible: Mask) -> str:
+def _none_qualifies(board: Scoreboard, certifier: Certifier, tried: Mask) -> str:
     targets = certifier.requirements
     bounds = {name: certifier.score_bounds(board, name) for name in targets}
     shortfalls = np.max([targets[name] - bounds[name] for name in targets], axis=0)
-    closest = int(np.flatnonzero(eligible)[np.argmin(shortfalls[eligible])])
+    closest = int(np.flatnonzero(tried)[np.argmin(shortfalls[tried])])
     shown = []
     for name in targets:
         shown.append(f"{name} of at least {np.floor(1e4 * bounds[name][closest]) / 1e4:g}")

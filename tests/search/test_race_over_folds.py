@@ -61,6 +61,13 @@ def test_the_only_candidate_to_meet_a_requirement_goes_on():
     assert select(Threshold(), COLUMNS, cv=3, race=True, **options).fit(X, y).best_index_ == 19
 
 
+def test_a_requirement_that_none_meets_names_the_closest():
+    X, y = noisy_copies(np.linspace(0.15, 0.25, N_COLUMNS), 500)
+    options = {"scoring": ["recall", "precision"], "require": {"precision": 0.99}}
+    with pytest.raises(ValueError, match="The closest is"):
+        select(Threshold(), COLUMNS, cv=3, race=True, **options).fit(X, y)
+
+
 def test_a_failure_and_a_short_budget_still_leave_a_pick():
     selector = select(Threshold(), {"column": [99, *range(8)]}, cv=5, race=True, max_time=1e-9)
     with pytest.warns(FitFailedWarning):
