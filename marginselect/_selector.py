@@ -30,7 +30,7 @@ from ._inputs.rows import Metadata, Rows
 from ._inputs.space import PREPROCESSOR, Listed, SearchSpace
 from ._labels import Labels, as_array, as_given
 from ._model.recipe import Fitted
-from ._model.routing import routing_is_on
+from ._model.routing import groups_among, routing_is_on
 from ._model.scorers import ScoringOption, make_scorers, picking_first
 from ._model.serving import Serving, combined_traits, scores_served
 from ._private import diagram, routed_callbacks, without_autologging
@@ -300,10 +300,11 @@ class ValidationSelectorClassifier(
         -------
         self
         """
+        metadata = passed({"sample_weight": sample_weight, "groups": groups, **params})
+        groups = groups_among(metadata, self.cv)
         enclosure = find_enclosure(self, X, y, X_val, groups, params, self._nesting)
         if self._step_watch is not None and enclosure.pipelines:
             self._step_watch.begin_fit(self, enclosure.pipelines)
-        metadata = passed({"sample_weight": sample_weight, "groups": groups, **params})
 
         problem = self._pose(X, y, X_val, y_val, metadata, enclosure)
         rows, adoption = problem.data.rows, enclosure.adoption
@@ -342,7 +343,7 @@ class ValidationSelectorClassifier(
         outer_steps: Sequence[tuple[Estimator, Params]] = ()
         if enclosure.adoption is not None:
             X, outer_steps = enclosure.adoption.X, enclosure.adoption.steps
-        data = check_data(X, y, X_val, y_val, metadata.get("groups"))
+        data = check_data(X, y, X_val, y_val, groups_among(metadata, self.cv))
         refuse_unlabelled(candidates, data.rows.labels)
         self._refuse_unrequested("fit", metadata)
         problem = pose(candidates, data, metadata, outer_steps, seed, options)

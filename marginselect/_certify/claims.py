@@ -1,6 +1,6 @@
 """One pick's certificates on every metric, for all the rows and for each subgroup."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -35,6 +35,7 @@ def issue_all(
     mistakes: Observations | None = None,
     unlabelled: Mask | None = None,
     on_test_rows: bool = False,
+    unweighted: Collection[str] = (),
     unbounded_scorer: str | None = None,
 ) -> Certificate:
     """The first metric picks, on all the rows. `mistakes` serve subgroups that are classes."""
@@ -50,9 +51,10 @@ def issue_all(
         parts = []
         for metric, observations in observed if rows is None else within:
             seen = observations if rows is None else [one[rows] for one in observations]
+            ignores_weights = own.weights is not None and metric.name in unweighted
             part = issue(
                 metric,
-                own,
+                replace(own, weights=None) if ignores_weights else own,
                 seen,
                 chosen,
                 names,
@@ -65,7 +67,7 @@ def issue_all(
                 n_unlabelled = np.count_nonzero(unlabelled if rows is None else unlabelled[rows])
                 part = without_scores(part, int(n_unlabelled))
             chosen = part.best_index
-            parts.append(part)
+            parts.append(replace(part, weights_ignored=ignores_weights))
         main, *rest = parts
         if unbounded := unbounded_scorer if rows is None else unbounded_within:
             main = without_comparison(main, unbounded)

@@ -1,6 +1,6 @@
 """From labels and models' outputs to a certificate, for `certify` and the selector's `certify`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 import numpy as np
@@ -33,12 +33,13 @@ def certify_outputs(
     weight_cap: float | None = None,
     by: ArrayLike | None = None,
     on_test_rows: bool = False,
+    unweighted: Collection[str] = (),
     score_unbounded: Callable[[str], dict[str, tuple[float, ...]]] | None = None,
 ) -> Certificate:
     """As `certify`. With `on_test_rows`, the pick was fixed before these rows were read.
 
     `score_unbounded` gives each model's scores, by name, from the scorer of that name. Without it,
-    a scorer that has no bound is an error.
+    a scorer that has no bound is an error. The `unweighted` metrics ignore `sample_weight`.
     """
     delta = check_delta(delta)
     check_same_order(
@@ -107,6 +108,7 @@ def certify_outputs(
         mistakes=mistakes,
         unlabelled=unlabelled if unlabelled.any() else None,
         on_test_rows=on_test_rows,
+        unweighted=unweighted,
         unbounded_scorer=unbounded_scorer,
     )
     on_labels = [metric for metric, _ in bounded if metric.methods == ("predict",)]

@@ -25,13 +25,13 @@ FEATURE_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
 class Data:
     """The rows of `X`, those of `X_val` if `given`, and the classes in either.
 
-    `has_groups` is true even for groups of one row each, which leave `rows.groups` None.
+    `group_ids` are as given, even for groups of one row each, which leave `rows.groups` None.
     """
 
     rows: Rows
     given: Rows | None
     classes: Labels
-    has_groups: bool
+    group_ids: ArrayLike | None
     feature_attributes: Params
 
     @property
@@ -112,7 +112,7 @@ def check_data(
     if len(classes) < 2:
         raise ValueError(f"y has only one class (n_samples={len(rows)}); at least two are needed.")
     rows = replace(rows, groups=dependent_groups(groups, len(rows)))
-    return Data(rows, given, classes, groups is not None, attributes)
+    return Data(rows, given, classes, groups, attributes)
 
 
 def check_rows(X: Features, name: str, y: Features, labels_name: str) -> Rows:

@@ -35,6 +35,13 @@ def route_to(consumer: object, method: str, keys: Collection[str]) -> Route:
     return dict(routed["consumer"][method])
 
 
+def groups_among(metadata: Metadata, cv: object) -> Any:
+    """What was passed as `groups`, or else under the name by which `cv` has requested them."""
+    if metadata.get("groups") is None and metadata and routing_is_on():
+        return metadata.get(route_to(cv, "split", metadata).get("groups", "groups"))
+    return metadata.get("groups")
+
+
 def route_within[Value](step_name: str, route: dict[str, Value]) -> dict[str, Value]:
     """The `step_name__key` arguments of a Pipeline's `fit`, under the names that the step sees."""
     prefix = f"{step_name}__"

@@ -17,7 +17,7 @@ from .._run.scoreboard import Scoreboard
 from .._validity.enclosure import Enclosure, StepWatch
 from ..bounds.arguments import Floats, Mask
 from .problem import Problem
-from .testing import traces_of_rows
+from .traces import traces_of_rows
 
 
 def result_attributes(problem: Problem, board: Scoreboard, certificate: Certificate) -> Params:
@@ -64,7 +64,7 @@ def model_attributes(
         "validated_estimator_": validated,
         "classes_": as_given(classes, y),
         "_serving": Serving.of(served.model, classes, estimators, kernel_columns, traits),
-        "_traces": traces_of_rows(problem, served, enclosure.steps),
+        "_traces": traces_of_rows(problem, served, enclosure),
     }
     if enclosure.adoption is None:
         if enclosure.pipelines:

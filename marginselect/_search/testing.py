@@ -7,53 +7,23 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.preprocessing import TargetEncoder
 
 from .._certificate import Certificate, weaker, withhold
 from .._certify import certify_outputs
 from .._certify.rows import gaps
 from .._certify.tables import check_same_order
 from .._inputs.data import passed
-from .._inputs.estimators import Classifier, Estimator, Features, Params, library, parts
+from .._inputs.estimators import Classifier, Features, Params
 from .._inputs.rows import Rows, count_rows, private_copy
-from .._labels import Labels, as_array, as_column, check_same_kind, distinct, id_text
+from .._labels import Labels, as_array, as_column, check_same_kind, distinct
 from .._metrics import metric_for
-from .._model.recipe import Fitted
 from .._model.responses import conform, known_classes
 from .._model.scorers import Scorer
 from .._model.serving import scores_served
 from .._private import scorer_parts, take
-from .._validity.fitted_rows import remember_rows, review_test_rows
-from .._validity.row_keys import row_keys
+from .._validity.fitted_rows import review_test_rows
 from ..bounds.arguments import Positions
-from .problem import Problem
-
-
-def traces_of_rows(problem: Problem, served: Fitted, steps: Sequence[Estimator]) -> Params:
-    """What `certify_on_test_rows` must know of the rows given to `fit`, in plain values.
-
-    `steps` come before the selector in a Pipeline.
-    """
-    data = problem.data
-    tables = [served.inputs(rows) if served.outer_steps else rows.source for rows in data.parts]
-    weights, groups = (data.rows.per_row.get(key) for key in ("sample_weight", "groups"))
-    labels = np.concatenate([rows.labels for rows in data.parts])
-    is_disguised = not served.outer_steps and any(map(_encodes_out_of_fold, steps))
-    return {
-        "rows": None if is_disguised else remember_rows(tables, labels),
-        "groups": None if data.rows.groups is None else _group_keys(groups),
-        "weight_cap": None if weights is None else float(np.max(np.asarray(weights))),
-        "weighted": [own.name for own in problem.scoring.scorers if "sample_weight" in own.route],
-        "follows_steps": bool(steps),
-    }
-
-
-def _encodes_out_of_fold(step: Estimator) -> bool:
-    """Then a row looked different in `fit` than it would among the test rows."""
-    inside = (part for part, _ in parts(step))
-    return any(
-        isinstance(own, TargetEncoder) or library(own) == "category_encoders" for own in inside
-    )
+from .traces import groups_flaw
 
 
 def rival_with_rows(against: Any, X: Features, traces: Params) -> tuple[Classifier, Features]:
@@ -111,6 +81,7 @@ def certify_on_test_rows(
             f"fit had weights, so require is about weighted {min(weighted)}. Pass the test rows' "
             "sample_weight. To count them alike, pass ones and weight_cap=1."
         )
+    unweighted = required.keys() - traces.get("weighted", ()) if traces.get("weight_cap") else ()
     metrics: Params = {scorer.name: scorer.function for scorer in scorers}
     metrics.setdefault("accuracy", "accuracy")
 
@@ -140,6 +111,7 @@ def certify_on_test_rows(
             against=1 if len(models) > 1 else None,
             labels=classes,
             weight_cap=weight_cap,
+            unweighted=unweighted,
             on_test_rows=True,
             score_unbounded=score_unbounded,
             **{name: cut(values) for name, values in per_row.items()},
@@ -158,8 +130,9 @@ def certify_on_test_rows(
         groups is not None,
         options.get("feature_names_in_"),
         is_guessed,
+        traces.get("stopping", ()),
     )
-    if flaw := flaw or _groups_flaw(traces.get("groups"), groups):
+    if flaw := flaw or groups_flaw(traces.get("groups"), groups):
         return withhold(certificate, flaw)
     for suspects in copies:
         kept = np.flatnonzero(~suspects)
@@ -209,26 +182,3 @@ def _method_for(scorer: Scorer, model: Classifier) -> str | None:
     found = scorer_parts(scorer.function)
     methods = ("predict",) if found is None else found[3]
     return next((method for method in methods if hasattr(model, method)), None)
-
-
-def _group_keys(groups: Any) -> np.ndarray:
-    """As text, so that 7, 7.0 and "7" are one group."""
-    ids = set(map(id_text, as_column(groups, "groups").tolist()))
-    return row_keys(sorted(ids))
-
-
-def _groups_flaw(fitted_keys: np.ndarray | None, groups: Any) -> str | None:
-    if fitted_keys is None:
-        return None
-    if groups is None:
-        return (
-            "the selector was fitted with groups, and the test rows have none. Pass their groups. "
-            "If each row stands alone, say so with groups=np.arange(len(y_test))."
-        )
-    ids = as_column(groups, "groups")
-    if np.array_equal(ids, np.arange(len(ids))) or not np.isin(_group_keys(ids), fitted_keys).any():
-        return None
-    return (
-        "some of the test rows' groups were also given to fit. Test on new groups. If different "
-        "groups merely have the same id, give the new ones other ids."
-    )

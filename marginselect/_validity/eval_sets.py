@@ -1,6 +1,6 @@
 """Validation rows that reach a candidate's `fit` in a parameter such as `eval_set`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -18,11 +18,9 @@ from .row_keys import holds_float32, row_keys
 
 def eval_set_flaw(candidates: Sequence[Candidate], data: Data, folds: Sequence[Fold]) -> str | None:
     """Why no bound can hold if a candidate may tune itself on the validation rows, with the fix."""
-    steering = _steering_tables(candidates, data.rows.shared)
-    tables = {(key, id(table)): table for key, table in steering}
     own = [rows.source for rows in data.parts]
     offset = 0 if data.given is None else len(data.rows)
-    for (key, _), table in tables.items():
+    for (key, _), table in steering_tables(candidates, data.rows.shared).items():
         try:
             rounded = any(map(holds_float32, [*own, table]))
             keys = np.concatenate([row_keys(part, rounded) for part in own])
@@ -46,9 +44,11 @@ def eval_set_flaw(candidates: Sequence[Candidate], data: Data, folds: Sequence[F
     return None
 
 
-def _steering_tables(
+def steering_tables(
     candidates: Sequence[Candidate], metadata: Metadata
-) -> Iterator[tuple[str, Features]]:
+) -> dict[tuple[str, int], Features]:
+    """The rows on which candidates may stop early, by their parameter's key and their `id`."""
+    tables = {}
     for candidate in candidates:
         if not candidate.route:
             continue
@@ -58,4 +58,5 @@ def _steering_tables(
                 if key in metadata and held_features({name.rpartition("__")[2]: key}):
                     steering = steering_sets(step.estimator, step.route, metadata)
                     for table in tables_in(metadata[key])[steering]:
-                        yield key, table
+                        tables[key, id(table)] = table
+    return tables

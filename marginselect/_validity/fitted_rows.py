@@ -1,6 +1,7 @@
 """Whether test rows were given to `fit`, which may have been long ago and in another process."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 from scipy.stats import binom
@@ -33,12 +34,14 @@ def review_test_rows(
     has_groups: bool,
     columns: Labels | None = None,
     is_guessed: bool = False,
+    stopping: Sequence[Keys | None] = (),
 ) -> tuple[list[Mask], str | None]:
     """Sets of test rows that a bound must also hold without; or why there can be no bound.
 
     `columns` are the names that `fit` saw. If `is_guessed`, some labels are a model's answers.
+    `stopping` remembers each table on which a candidate may have stopped early.
     """
-    if remembered is None:
+    if remembered is None or any(table is None for table in stopping):
         return [], f"the selector has no record of its rows to check the test rows by. {_OTHERWISE}"
     codes = encode(labels)[1]
     try:
@@ -51,6 +54,11 @@ def review_test_rows(
         ids = find_copies([X], codes, elsewhere=(n_equal > 0, n_equal > n_same, len(remembered)))
     except Exception as error:  # a user's container can raise anything
         return [], f"the test rows could not be checked ({error!r}). {_OTHERWISE}"
+    if any(_overlap(cast(Keys, table) & ~_LABEL, keys & ~_LABEL) for table in stopping):
+        return [], (
+            "the test rows were given to fit in a parameter such as eval_set, on which a candidate "
+            "may stop early. Use rows that the search never saw."
+        )
     if is_guessed:
         remembered, keys = remembered & ~_LABEL, keys & ~_LABEL
     if _overlap(remembered, keys):

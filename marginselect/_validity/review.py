@@ -49,7 +49,7 @@ def copy_ids(
     all_distinct = np.arange(len(data.rows) + n_given)
     # If nothing is fitted, X_val may repeat X.
     are_frozen = all(isinstance(own.estimator, FrozenEstimator) for own in candidates)
-    if data.has_groups or (n_given and are_frozen and not has_outer_steps):
+    if data.group_ids is not None or (n_given and are_frozen and not has_outer_steps):
         return all_distinct, None
     try:
         return find_copies([rows.source for rows in data.parts], _class_codes(data), n_given), None

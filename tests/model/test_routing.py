@@ -16,6 +16,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from tests.selector.test_grid_search_parity import assert_same_search
 from tests.support import select
+from tests.validity.withheld import assert_withheld
 
 WEIGHTS = np.random.default_rng(0).exponential(size=400) ** 2
 FOLDS = KFold(3, shuffle=True, random_state=0)
@@ -124,6 +125,16 @@ def test_routing_from_an_outer_estimator(binary, routing):
     params = {"sample_weight": WEIGHTS, "groups": np.arange(400) % 16}
     found = cross_validate(inner, *binary, cv=GroupKFold(2), params=params, return_estimator=True)
     assert [selector.certificate_.n_validation for selector in found["estimator"]] == [2, 2]
+
+
+def test_groups_count_under_the_name_that_the_splitter_requests(binary, routing):
+    ids = np.arange(400) // 4
+    cv = GroupKFold(2).set_split_request(groups="patient")
+    selector = select(cv=cv).fit(*binary, patient=ids)
+    assert selector.certificate_ == select(cv=GroupKFold(2)).fit(*binary, groups=ids).certificate_
+    assert selector.certificate_.n_validation == 50
+    search = GridSearchCV(select(), {"delta": [0.05]}, cv=cv)
+    assert_withheld(lambda: search.fit(*binary, patient=ids).best_estimator_, "was given groups")
 
 
 def test_our_validation_rows_never_reach_a_candidates_own(binary, routing):

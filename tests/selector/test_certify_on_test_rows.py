@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,10 @@ import polars as pl
 import pytest
 from scipy.stats import beta
 from sklearn import metrics
+from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification
+from sklearn.decomposition import PCA
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.naive_bayes import GaussianNB
@@ -23,6 +26,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from marginselect import CertificateWithheldWarning, certify
 from tests.support import Threshold, misses_too_often, select
+from tests.validity.test_eval_sets import Watches
 
 X_ALL, Y_ALL = make_classification(1000, 8, n_informative=4, flip_y=0.1, random_state=0)
 X, y, X_test, y_test = X_ALL[:400], Y_ALL[:400], X_ALL[400:], Y_ALL[400:]
@@ -133,7 +137,15 @@ def test_the_test_rows_of_a_grouped_search_need_new_groups():
     assert "also given to fit" in withheld(selector, X_test, y_test, groups=seen)
     new = [f"q{n // 4}" for n in range(600)]
     assert selector.certify(X_test, y_test, groups=new).n_validation == 150
-    assert selector.certify(X_test, y_test, groups=np.arange(600)).n_validation == 600
+    assert selector.certify(X_test, y_test, groups=-1 - np.arange(600)).n_validation == 600
+
+
+@pytest.mark.parametrize("fitted", [np.arange(400) // 4, np.arange(400)[::-1]])
+def test_one_later_row_of_each_fitted_group_is_no_new_row(fitted):
+    selector = select().fit(X, y, groups=fitted)
+    later = X_test[:100], y_test[:100]
+    assert "also given to fit" in withheld(selector, *later, groups=np.arange(100))
+    assert selector.fit(X, y, groups=np.arange(400)).certify(*later).withheld is None
 
 
 def test_a_group_is_the_same_as_a_float():
@@ -185,12 +197,18 @@ def test_a_rival_of_a_pipeline_gets_its_own_rows(given):
     assert certificate.errors[1] == pytest.approx(1 - rival.score(rows, labels))
 
 
-def test_rows_that_a_target_encoder_disguised_are_not_taken_for_new_ones():
+@pytest.mark.parametrize(
+    "step",
+    [
+        TargetEncoder(),
+        PCA(2, svd_solver="randomized", n_oversamples=1),
+    ],
+)
+def test_rows_that_fit_transform_disguised_are_not_taken_for_new_ones(step):
     rows = X_ALL.round(1)
-    pipeline = Pipeline([("encode", TargetEncoder()), ("select", select())])
-    pipeline.fit(rows[:400], y, select__X_val=rows[400:], select__y_val=y_test)
-    assert "no record" in withheld(pipeline[-1], pipeline[:-1].transform(rows[:400]), y)
-    pipeline.fit(rows[:400], y)
+    pipeline = Pipeline([("step", clone(step)), ("select", select())])
+    pipeline.fit(rows[:300], y[:300], select__X_val=rows[300:400], select__y_val=y[300:])
+    assert "given to fit" in withheld(pipeline[-1], pipeline[:-1].transform(rows[:300]), y[:300])
     assert pipeline[-1].certify(pipeline[:-1].transform(rows[400:]), y_test).withheld is None
 
 
@@ -265,10 +283,32 @@ def test_a_rivals_rows_must_be_in_the_same_order():
 
 
 class Encoder(StandardScaler):
-    __module__ = "category_encoders.leave_one_out"
+    def fit_transform(self, X, y):
+        return self.fit(X).transform(X) + 1
 
 
-def test_no_rows_are_recorded_after_a_step_of_category_encoders():
-    pipeline = Pipeline([("encode", Encoder()), ("select", select())])
-    pipeline.fit(X[:300], y[:300], select__X_val=X[300:], select__y_val=y[300:])
-    assert "no record" in withheld(pipeline[-1], pipeline[:-1].transform(X_test), y_test)
+@pytest.mark.parametrize("step", [Encoder(), PCA(2, copy=False)])
+def test_no_rows_are_recorded_after_a_step_that_is_not_safe_to_run_again(step):
+    pipeline = Pipeline([("step", clone(step)), ("select", select())])
+    pipeline.fit(X[:300].copy(), y[:300], select__X_val=X[300:], select__y_val=y[300:])
+    assert "no record" in withheld(pipeline[-1], pipeline[:-1].transform(X_test.copy()), y_test)
+
+
+def test_rows_that_a_candidate_may_have_stopped_on_are_withheld():
+    selector = select(Watches()).fit(X, y, eval_set=[(X_test[:300], y_test[:300])])
+    assert "eval_set" in withheld(selector, X_test[:300], y_test[:300])
+    assert selector.certify(X_test[300:], y_test[300:]).withheld is None
+    with pytest.warns(CertificateWithheldWarning):
+        selector.fit(X, y, eval_set=[([[threading.Lock()]], [0])])
+    assert "no record" in withheld(selector, X_test, y_test)
+
+
+def test_a_requirement_that_declined_weights_is_judged_without_them(routing):
+    precision = metrics.make_scorer(metrics.precision_score).set_score_request(sample_weight=False)
+    model = GaussianNB().set_fit_request(sample_weight=True)
+    selector = select(model, scoring={"hits": "accuracy", "p": precision}, require={"p": 0.3})
+    selector.fit(X, y, sample_weight=1.0 + 4 * y)
+    found = selector.certify(X_test, y_test, sample_weight=1.0 + 4 * y_test)
+    assert found.weight_cap == 5
+    assert found.others["p"].scores[0] == pytest.approx(precision(selector, X_test, y_test))
+    assert "requirement of unweighted p" in str(found)

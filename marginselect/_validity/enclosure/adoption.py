@@ -28,7 +28,7 @@ from ..._inputs.rows import count_rows
 from ..._model.routing import route_within, routing_is_on
 from ..candidates import is_frozen
 from .stack import Call
-from .step_checks import StepsLeftAlone, left_alone, runs_foreign_code
+from .step_checks import COPY_OPTIONS, StepsLeftAlone, left_alone, runs_foreign_code
 from .watch import StepWatch
 
 
@@ -140,7 +140,7 @@ def _check_step(step: Estimator) -> None:
             )
         if any(vars(base).get("__slots__") for base in type(part).__mro__):
             raise left_alone(part, "its __slots__ hide what it has learned")
-        for name in "copy", "copy_X", "copy_x":
+        for name in COPY_OPTIONS:
             if not params.get(name, True):
                 obstacle = f"with {name}=False it may have overwritten them"
                 raise left_alone(part, obstacle, f"Set {name}=True.")

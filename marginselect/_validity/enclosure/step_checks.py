@@ -27,6 +27,7 @@ from ..._private import read_only_frame, take
 from ...bounds.arguments import Positions
 from ..row_keys import row_keys
 
+COPY_OPTIONS = ("copy", "copy_X", "copy_x")
 _TRIAL_ROWS = 1000
 _ROUNDING = 1e-4
 _AS_PREPROCESSOR = "Pass the steps to the selector as preprocessor= instead."

@@ -18,6 +18,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.semi_supervised import SelfTrainingClassifier
 
 from ..._inputs.estimators import Estimator, Features, Params, is_active, library, steps_of
+from ..._model.routing import groups_among
 from ..._private import BaseSearchCV
 from ..row_keys import row_keys
 from .adoption import Adoption, adopt, params_of_step
@@ -38,8 +39,8 @@ class Enclosure:
         How many selectors the enclosing searches choose among. They share delta.
     flaw
         Why no bound can hold here, with the fix; None if nothing is wrong.
-    pipelines, steps
-        The enclosing Pipelines, and their steps before the selector in order.
+    pipelines, steps, X
+        The enclosing Pipelines, their steps before the selector in order, and the first's input.
     adoption
         The steps that the selector should take as its preprocessor; None if there are none.
     groups_holder
@@ -50,6 +51,7 @@ class Enclosure:
     flaw: str | None = None
     pipelines: Sequence[Pipeline] = ()
     steps: Sequence[Estimator] = ()
+    X: Features = ()
     adoption: Adoption | None = None
     groups_holder: str | None = None
 
@@ -100,7 +102,7 @@ def find_enclosure(
         except StepsLeftAlone as reason:
             flaws.insert(0, str(reason))
     pipelines = [call.owner for call in calls if isinstance(call.owner, Pipeline)]
-    return Enclosure(n_settings, next(filter(None, flaws), None), pipelines, steps, adoption)
+    return Enclosure(n_settings, next(filter(None, flaws), None), pipelines, steps, X, adoption)
 
 
 def around_candidates(enclosure: Enclosure, n_candidates: int) -> Enclosure:
@@ -234,7 +236,8 @@ def _wrapper_flaw(wrapper: object, inner: object) -> str | None:
 
 
 def _groups_flaw(call: Call, groups: object) -> str | None:
-    if groups is not None or call.groups is None:
+    aliased = groups_among(call.params, getattr(call.owner, "cv", None))
+    if groups is not None or (call.groups is None and aliased is None):
         return None
     if call.owner is None:
         return _kept_groups(call.name)
