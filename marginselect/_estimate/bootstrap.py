@@ -160,13 +160,18 @@ class _Draws:
         """
         pick, counts = self.sample.pick, _padded(self.counts, [_PLAIN])
         scores, seen = {}, set()
+
+        def is_ahead(candidate: int) -> bool:
+            return self.pooled(candidate) > self.pooled(pick) + 1e-12
+
+        is_small = len(self._blocks) < _MANY_ROWS  # otherwise `pooled` is left to `_scores`
         for candidate in pick, *self.sample.outputs:
-            if candidate in self.sample.hopeless:
+            if candidate in self.sample.hopeless or (is_small and is_ahead(candidate)):
                 continue
             if (digest := hash(self._outputs(candidate).tobytes())) not in seen:
                 seen.add(digest)
                 own = self._scores(candidate, counts, _LEVELS_TO_CHOOSE)
-                if not self.pooled(candidate) > self.pooled(pick) + 1e-12:
+                if not is_ahead(candidate):
                     scores[candidate] = own
         table = np.nan_to_num(list(scores.values()), nan=-np.inf).round(12)
         return np.array(list(scores))[table.argmax(axis=0)]

@@ -123,7 +123,9 @@ def out_of_fold(
             weights = (weights / weights.max() / np.bincount(positions))[positions]
             own = {index: parts for index, parts in outputs.items() if index not in board.repeats}
             filled, seen = poolable(own, vector, units), refit_outputs[name][positions]
-            behind = far_behind(board.scores(scorer.column), pick, np.bincount(positions))
+            behind: set[int] = set()
+            if vector.ignores_class_shares:  # whose noise stratified folds would hide
+                behind = far_behind(board.scores(scorer.column), pick, np.bincount(positions))
             samples[name] = OutOfFold(
                 vector, codes, units, weights, filled, pick, seen, is_weighted, behind
             )

@@ -22,6 +22,10 @@ class RankScorer(VectorScorer):
     def has_lead(self) -> bool:
         return True
 
+    @property
+    def ignores_class_shares(self) -> bool:
+        return self.options["average"] != "micro"
+
     def is_valid(self) -> bool:
         limit, scheme = self.options.get("max_fpr"), self.options.get("multi_class", "ovr")
         averages = ("macro", "weighted") if scheme == "ovo" else ("macro", "weighted", "micro")
@@ -75,7 +79,8 @@ class RankScorer(VectorScorer):
             return self._from_levels(is_positive, ranks, draws)
         levels = _merged(is_positive, ranks, self.kind != "ROC AUC", draws.resolution)
         coarse = self._from_levels(is_positive, levels, draws)
-        return coarse + (self._from_levels(is_positive, ranks, draws.first()) - coarse[0])
+        exact = self._from_levels(is_positive, ranks, draws.first())
+        return coarse + np.nan_to_num(exact - coarse[0])
 
     def _from_levels(self, is_positive: Mask, levels: Integers, draws: Weightings) -> Floats:
         n_levels = int(levels.max(initial=0)) + 1

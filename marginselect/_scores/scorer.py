@@ -73,6 +73,11 @@ class VectorScorer(ABC):
         return False
 
     @property
+    def ignores_class_shares(self) -> bool:
+        """Whether no model gains on another by favouring the classes that a sample has most of."""
+        return False
+
+    @property
     def is_ratio(self) -> bool:
         return "likelihood ratio" in self.kind
 

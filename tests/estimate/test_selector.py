@@ -252,17 +252,23 @@ def test_races_thresholds_and_the_lead():
     assert found.others["f1"].score == pytest.approx(plain.others["f1"].score, abs=0.01)
 
 
+class Column(Threshold):
+    def decision_function(self, X):
+        return X[:, self.column]
+
+
 def test_leaving_out_hopeless_candidates_changes_no_figure(monkeypatch):
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=20_000)
-    accuracies = np.repeat([0.8, 0.7], 15)
-    X = np.where(rng.random((20_000, 30)) < accuracies, y[:, None], 1 - y[:, None])
-    X = X + rng.uniform(-0.1, 0.1, X.shape)
-    selector = refitting(Threshold(), {"column": range(30)}, scoring=["accuracy", "f1_macro"])
+    X = rng.normal(size=(20_000, 30)) + y[:, None] * np.repeat([1, 0.5], 15)
+    selector = refitting(Column(), {"column": range(30)}, scoring=["roc_auc", "accuracy"])
     resampled = mock.Mock(wraps=bootstrap.bootstrap)
     monkeypatch.setattr("marginselect._estimate.method.bootstrap", resampled)
     quick = selector.fit(X, y).estimate_
-    assert resampled.call_args.args[0][0].hopeless >= set(range(15, 30))
+    by_auc, by_accuracy = resampled.call_args.args[0]
+    assert by_auc.hopeless >= set(range(15, 30))
+    assert not by_accuracy.hopeless  # stratified folds can hide most of its noise
     assert quick.score < quick.uncorrected_score - 0.002
     monkeypatch.setattr(bootstrap, "_MANY_ROWS", np.inf)
-    assert selector.fit(X, y).estimate_ == quick
+    plain = selector.fit(X, y).estimate_
+    assert (plain.score, *plain.interval) == pytest.approx((quick.score, *quick.interval), 1e-12)

@@ -144,6 +144,14 @@ def test_a_coarse_ranking_is_exact_for_the_first_weighting_and_close_for_others(
     assert errors[0] < 1e-15 < errors[1] < 0.002
 
 
+def test_a_coarse_ranking_scores_a_class_that_the_first_weighting_lacks():
+    model, codes, _ = draw(4, "plain", 5000)
+    vector = vectorise(metrics.get_scorer("roc_auc_ovr"), model.classes)
+    arguments = codes, outputs_of(vector, model, codes), None, codes, np.tri(2, 4, 2)
+    coarse = vector.scores(*arguments, resolution=256)
+    assert coarse == pytest.approx(vector.scores(*arguments), abs=0.002)
+
+
 def test_text_labels_and_pickles():
     model, codes, _ = draw(2, "plain")
     model = Recorded(model.margins, np.array(["ill", "well"]))
