@@ -301,7 +301,7 @@ class ValidationSelectorClassifier(
         self
         """
         metadata = passed({"sample_weight": sample_weight, "groups": groups, **params})
-        groups = groups_among(metadata, self.cv)
+        groups = groups_among(metadata, [self])
         enclosure = find_enclosure(self, X, y, X_val, groups, params, self._nesting)
         if self._step_watch is not None and enclosure.pipelines:
             self._step_watch.begin_fit(self, enclosure.pipelines)
@@ -338,12 +338,14 @@ class ValidationSelectorClassifier(
         settings = self._space.settings(self.n_iter, self.random_state)
         seed = int(check_random_state(self.random_state).randint(np.iinfo(np.int32).max))
         candidates = make_candidates(self._space, settings, seed)
-        candidates = [_nest(candidate, enclosure, len(candidates)) for candidate in candidates]
 
         outer_steps: Sequence[tuple[Estimator, Params]] = ()
         if enclosure.adoption is not None:
             X, outer_steps = enclosure.adoption.X, enclosure.adoption.steps
-        data = check_data(X, y, X_val, y_val, groups_among(metadata, self.cv))
+        inside = [part for candidate in candidates for part in candidate.parts]
+        data = check_data(X, y, X_val, y_val, groups_among(metadata, [self, *inside]))
+        told = around_candidates(enclosure, len(candidates), data.rows.groups is not None)
+        candidates = [_nest(candidate, told) for candidate in candidates]
         refuse_unlabelled(candidates, data.rows.labels)
         self._refuse_unrequested("fit", metadata)
         problem = pose(candidates, data, metadata, outer_steps, seed, options)
@@ -630,10 +632,10 @@ def _warn_if_withheld(certificate: Certificate, stacklevel: int) -> None:
         warnings.warn(message, CertificateWithheldWarning, stacklevel=stacklevel)
 
 
-def _nest(candidate: Candidate, enclosure: Enclosure, n_candidates: int) -> Candidate:
+def _nest(candidate: Candidate, told: Enclosure) -> Candidate:
     """Tell the selectors inside a candidate that we will pick among their certificates."""
     inner = [part for part in candidate.parts if isinstance(part, ValidationSelectorClassifier)]
     for selector in inner:
-        selector._nesting = around_candidates(enclosure, n_candidates)
+        selector._nesting = told
     # Only in its own Pipeline's `fit` can a selector take the steps before it as its preprocessor.
     return replace(candidate, fits_whole=True) if inner else candidate

@@ -64,9 +64,8 @@ def _estimate(search: Estimate, sample: OutOfFold, versions: Sequence[Figures]) 
     lower, low, high = np.clip([lower, low, high], least, most).tolist()
     lead = min(-math.inf if figures.lead is None else figures.lead for figures in versions)
     has_lead = scorer.has_lead and lead > -math.inf and search.against != search.best_name
-    return replace(
-        estimate, lower_bound=lower, interval=(low, high), lead_bound=lead if has_lead else None
-    )
+    lead_bound = float(max(lead, least - most)) if has_lead else None
+    return replace(estimate, lower_bound=lower, interval=(low, high), lead_bound=lead_bound)
 
 
 def _failure(sample: OutOfFold, lower: float, least: float) -> str | None:

@@ -4,7 +4,7 @@ Only names are routed here. The values are cut to the right rows where the fit h
 """
 
 import inspect
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -35,11 +35,13 @@ def route_to(consumer: object, method: str, keys: Collection[str]) -> Route:
     return dict(routed["consumer"][method])
 
 
-def groups_among(metadata: Metadata, cv: object) -> Any:
-    """What was passed as `groups`, or else under the name by which `cv` has requested them."""
-    if metadata.get("groups") is None and metadata and routing_is_on():
-        return metadata.get(route_to(cv, "split", metadata).get("groups", "groups"))
-    return metadata.get("groups")
+def groups_among(metadata: Metadata, estimators: Iterable[object]) -> Any:
+    """What was passed as `groups`, or else under a name by which an estimator's `cv` wants them."""
+    groups = metadata.get("groups")
+    for estimator in estimators if metadata and routing_is_on() else ():
+        if groups is None and (cv := getattr(estimator, "cv", None)) is not None:
+            groups = metadata.get(route_to(cv, "split", metadata).get("groups", "groups"))
+    return groups
 
 
 def route_within[Value](step_name: str, route: dict[str, Value]) -> dict[str, Value]:

@@ -28,7 +28,8 @@ class Weightings:
         if values is not None:
             weights = values if weights is None else values * weights
         cells = keys if n_blocks == 1 else self.blocks.astype(np.intp, copy=False) * n_keys + keys
-        return np.bincount(cells, weights, n_blocks * n_keys).reshape(-1, n_keys)
+        table = np.bincount(cells, weights, n_blocks * n_keys).reshape(-1, n_keys)
+        return table.astype(float, copy=False)
 
     def first(self) -> Weightings:
         """The first weighting alone, as a single block."""

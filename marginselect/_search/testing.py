@@ -81,7 +81,6 @@ def certify_on_test_rows(
             f"fit had weights, so require is about weighted {min(weighted)}. Pass the test rows' "
             "sample_weight. To count them alike, pass ones and weight_cap=1."
         )
-    unweighted = required.keys() - traces.get("weighted", ()) if traces.get("weight_cap") else ()
     metrics: Params = {scorer.name: scorer.function for scorer in scorers}
     metrics.setdefault("accuracy", "accuracy")
 
@@ -111,7 +110,7 @@ def certify_on_test_rows(
             against=1 if len(models) > 1 else None,
             labels=classes,
             weight_cap=weight_cap,
-            unweighted=unweighted,
+            unweighted=required.keys() & traces.get("unweighted", ()),
             on_test_rows=True,
             score_unbounded=score_unbounded,
             **{name: cut(values) for name, values in per_row.items()},
@@ -130,9 +129,9 @@ def certify_on_test_rows(
         groups is not None,
         options.get("feature_names_in_"),
         is_guessed,
-        traces.get("stopping", ()),
+        traces.get("other_rows", ()),
     )
-    if flaw := flaw or groups_flaw(traces.get("groups"), groups):
+    if flaw := flaw or groups_flaw(traces, groups):
         return withhold(certificate, flaw)
     for suspects in copies:
         kept = np.flatnonzero(~suspects)

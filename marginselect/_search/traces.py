@@ -1,48 +1,61 @@
 """What a selector keeps of the rows given to `fit`, to recognise them among test rows."""
 
-from contextlib import suppress
-from typing import Any, cast
+import copy
+from typing import Any
 
 import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.compose import ColumnTransformer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.pipeline import FeatureUnion, Pipeline
 
-from .._inputs.estimators import Features, Params, Transformer, parts
-from .._inputs.rows import count_rows, private_copy
+from .._inputs.estimators import Features, Params, parts
+from .._inputs.rows import private_copy
 from .._labels import as_column, id_text
 from .._model.recipe import Fitted
 from .._validity.enclosure import Enclosure
-from .._validity.enclosure.step_checks import COPY_OPTIONS, runs_foreign_code
+from .._validity.enclosure.step_checks import COPY_OPTIONS
 from .._validity.eval_sets import steering_tables
-from .._validity.fitted_rows import remember_rows
+from .._validity.fitted_rows import remember_features, remember_rows
 from .._validity.row_keys import row_keys
 from .problem import Problem
 
-_ONLY_DELEGATE = (TransformerMixin, Pipeline, ColumnTransformer, FeatureUnion)
+_SAME_EITHER_WAY = (
+    *(TransformerMixin, Pipeline, ColumnTransformer, FeatureUnion),
+    *(CountVectorizer, TfidfVectorizer),
+)
 
 
 def traces_of_rows(problem: Problem, served: Fitted, enclosure: Enclosure) -> Params:
     """In plain values, since they are stored."""
-    data = problem.data
+    data, scorers = problem.data, problem.scoring.scorers
     tables = [served.inputs(rows) if served.outer_steps else rows.source for rows in data.parts]
-    first = tables[0] if served.outer_steps else _as_tested(tables[0], enclosure)
-    labels = np.concatenate([rows.labels for rows in data.parts])
-    stopping = steering_tables(problem.candidates, data.rows.shared).values()
-    ids, weights = data.group_ids, data.rows.per_row.get("sample_weight")
+    others: list[Any] = list(steering_tables(problem.candidates, data.rows.shared).values())
+    inside = (part for part, _ in parts(list(enclosure.steps)))
+    if not served.outer_steps and any(map(_has_own_fit_transform, inside)):
+        others.append(_as_tested(enclosure))
+    columns, ids = data.feature_attributes.get("feature_names_in_"), data.group_ids
     has_ids = ids is not None and not np.array_equal(np.ravel(ids), np.arange(len(data.rows)))
+
+    weighted = {own.name: key for own in scorers if (key := own.route.get("sample_weight"))}
+    weights = data.rows.per_row.get(next(iter(weighted.values()), "sample_weight"))
+    arguments = [name for own in problem.candidates for name in own.route]
+    had_weights = weights is not None or any(name.endswith("sample_weight") for name in arguments)
     return {
-        "rows": None if first is None else remember_rows([first, *tables[1:]], labels),
-        "stopping": [remember_rows([own], np.zeros(count_rows(own) or 0)) for own in stopping],
+        "rows": remember_rows(tables, np.concatenate([rows.labels for rows in data.parts])),
+        "other_rows": [remember_features(table, columns) for table in others],
         "groups": _group_keys(ids) if has_ids else None,
+        "needs_groups": data.rows.groups is not None,
         "weight_cap": None if weights is None else float(np.max(np.asarray(weights))),
-        "weighted": [own.name for own in problem.scoring.scorers if "sample_weight" in own.route],
+        "weighted": list(weighted),
+        "unweighted": [own.name for own in scorers if had_weights and own.name not in weighted],
         "follows_steps": bool(enclosure.steps),
     }
 
 
-def groups_flaw(fitted_keys: np.ndarray | None, groups: Any) -> str | None:
-    if fitted_keys is None:
+def groups_flaw(traces: Params, groups: Any) -> str | None:
+    fitted_keys = traces.get("groups")
+    if fitted_keys is None or (groups is None and not traces.get("needs_groups", True)):
         return None
     if groups is None:
         return (
@@ -57,27 +70,26 @@ def groups_flaw(fitted_keys: np.ndarray | None, groups: Any) -> str | None:
     )
 
 
-def _as_tested(X: Features, enclosure: Enclosure) -> Features | None:
-    """`X` came from the enclosing steps' `fit_transform`, and test rows come from `transform`.
+def _as_tested(enclosure: Enclosure) -> Features | None:
+    """The selector's rows came from the steps' `fit_transform`, and test rows from `transform`.
 
-    Those differ for a target encoder or a randomised PCA. None if it is unsafe to run the steps.
+    Those differ for a target encoder or a randomised PCA. None if the steps cannot be run again.
     """
-    inside = list(parts(list(enclosure.steps)))
-    if not any(_has_own_fit_transform(part) for part, _ in inside):
-        return X
-    has_written = any(not params.get(name, True) for _, params in inside for name in COPY_OPTIONS)
-    if not has_written and not any(map(runs_foreign_code, enclosure.steps)):
-        with suppress(Exception):  # `certify` then withholds
-            X = private_copy(enclosure.X)
-            for step in enclosure.steps:
-                X = cast(Transformer, step).transform(X)
-            return X
-    return None
+    for _, params in parts(list(enclosure.steps)):
+        if not all(params.get(name, True) for name in COPY_OPTIONS):  # the input is overwritten
+            return None
+    try:
+        X = private_copy(enclosure.X)
+        for step in copy.deepcopy(enclosure.steps):  # which may hold a random generator
+            X = step.transform(X) if hasattr(step, "transform") else X
+    except Exception:  # `certify` then withholds
+        return None
+    return X
 
 
 def _has_own_fit_transform(step: object) -> bool:
     owners = [kind for kind in type(step).__mro__ if "fit_transform" in vars(kind)]
-    return bool(owners) and owners[0] not in _ONLY_DELEGATE
+    return bool(owners) and owners[0] not in _SAME_EITHER_WAY
 
 
 def _group_keys(groups: Any) -> np.ndarray:

@@ -1,7 +1,6 @@
 """Whether test rows were given to `fit`, which may have been long ago and in another process."""
 
 from collections.abc import Sequence
-from typing import cast
 
 import numpy as np
 from scipy.stats import binom
@@ -27,6 +26,14 @@ def remember_rows(tables: Sequence[Features], labels: Labels) -> Keys | None:
         return None
 
 
+def remember_features(X: Features | None, columns: Labels | None) -> Keys | None:
+    """The same for one table without labels, whose `columns` may be in any order."""
+    try:
+        return None if X is None else np.sort(row_keys(_ordered(X, columns), True) & ~_LABEL)
+    except Exception:
+        return None
+
+
 def review_test_rows(
     remembered: Keys | None,
     X: Features,
@@ -34,37 +41,38 @@ def review_test_rows(
     has_groups: bool,
     columns: Labels | None = None,
     is_guessed: bool = False,
-    stopping: Sequence[Keys | None] = (),
+    others: Sequence[Keys | None] = (),
 ) -> tuple[list[Mask], str | None]:
     """Sets of test rows that a bound must also hold without; or why there can be no bound.
 
     `columns` are the names that `fit` saw. If `is_guessed`, some labels are a model's answers.
-    `stopping` remembers each table on which a candidate may have stopped early.
+    `others` are from `remember_features`, for rows that `fit` has read in another place or form.
     """
-    if remembered is None or any(table is None for table in stopping):
+    unlabelled = [table for table in others if table is not None]
+    if remembered is None or len(unlabelled) < len(others):
         return [], f"the selector has no record of its rows to check the test rows by. {_OTHERWISE}"
     codes = encode(labels)[1]
     try:
-        if columns is not None and hasattr(X, "columns") and list(X.columns) != list(columns):
-            X = take(X, list(columns), axis=1)  # a ColumnTransformer takes them in any order
+        X = _ordered(X, columns)
         keys = _keys([X], labels)
         first = np.searchsorted(remembered, keys & ~_LABEL)
         n_equal = np.searchsorted(remembered, keys | _LABEL, side="right") - first
         n_same = np.searchsorted(remembered, keys, side="right") - np.searchsorted(remembered, keys)
-        ids = find_copies([X], codes, elsewhere=(n_equal > 0, n_equal > n_same, len(remembered)))
+        occurs = np.any([n_equal > 0, *(np.isin(keys & ~_LABEL, own) for own in unlabelled)], 0)
+        ids = find_copies([X], codes, elsewhere=(occurs, n_equal > n_same, len(remembered)))
     except Exception as error:  # a user's container can raise anything
         return [], f"the test rows could not be checked ({error!r}). {_OTHERWISE}"
-    if any(_overlap(cast(Keys, table) & ~_LABEL, keys & ~_LABEL) for table in stopping):
-        return [], (
-            "the test rows were given to fit in a parameter such as eval_set, on which a candidate "
-            "may stop early. Use rows that the search never saw."
-        )
     if is_guessed:
         remembered, keys = remembered & ~_LABEL, keys & ~_LABEL
     if _overlap(remembered, keys):
         return [], (
             f"{np.sum(n_same > 0)} of the {len(keys)} test rows equal rows that were given to fit, "
             "too many for chance. Use rows that the search never saw."
+        )
+    if any(_overlap(table, keys & ~_LABEL) for table in unlabelled):
+        return [], (
+            "the test rows were given to fit, in X or in a parameter such as eval_set. Use rows "
+            "that the search never saw."
         )
     suspects = ids < 0 if has_groups else ids != np.arange(len(ids))
     if are_too_many(suspects, codes):
@@ -74,6 +82,13 @@ def review_test_rows(
             f"before you split the rows. {_OTHERWISE}"
         )
     return [suspects] if suspects.any() else [], None
+
+
+def _ordered(X: Features, columns: Labels | None) -> Features:
+    """A ColumnTransformer takes its columns in any order."""
+    if columns is not None and hasattr(X, "columns") and list(X.columns) != list(columns):
+        return take(X, list(columns), axis=1)
+    return X
 
 
 def _keys(tables: Sequence[Features], labels: Labels) -> Keys:

@@ -210,6 +210,9 @@ def test_the_lead_allows_for_a_rival_whose_refit_may_be_lucky():
         found = assess(Estimate(against="plain"), {"accuracy": sample(y, outputs)}, 0, against=1)
         misses.append(found.lead_bound > 0.9 - of_refit)
     assert not misses_too_often(misses, 0.05)
+    y, outputs = guesses(0, np.array([[0.9, 0.9], [0.3, 0.8]]).repeat(100, axis=1), 2)
+    halves = {"accuracy": sample(y, outputs, n_folds=2)}
+    assert assess(Estimate(against="plain"), halves, 0, against=1).lead_bound == -1
 
 
 Y, OUTPUTS = guesses(0, 0.8)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.linear_model import LogisticRegression, SGDClassifier
@@ -14,6 +15,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
+from marginselect import CertificateWithheldWarning
 from tests.selector.test_grid_search_parity import assert_same_search
 from tests.support import select
 from tests.validity.withheld import assert_withheld
@@ -135,6 +137,14 @@ def test_groups_count_under_the_name_that_the_splitter_requests(binary, routing)
     assert selector.certificate_.n_validation == 50
     search = GridSearchCV(select(), {"delta": [0.05]}, cv=cv)
     assert_withheld(lambda: search.fit(*binary, patient=ids).best_estimator_, "was given groups")
+    calibrated = CalibratedClassifierCV(select(), cv=cv)
+    with pytest.warns(CertificateWithheldWarning, match="under no alias"):
+        calibrated.fit(*binary, patient=ids)
+    with pytest.warns(CertificateWithheldWarning, match="was given groups"):
+        outer = select(select(), cv=cv).fit(*binary, patient=ids)
+    assert outer.certificate_.withheld is None
+    inner = GridSearchCV(GaussianNB(), {}, cv=cv)
+    assert select(inner).fit(*binary, patient=ids).certificate_.n_validation == 25
 
 
 def test_our_validation_rows_never_reach_a_candidates_own(binary, routing):

@@ -145,7 +145,9 @@ def test_one_later_row_of_each_fitted_group_is_no_new_row(fitted):
     selector = select().fit(X, y, groups=fitted)
     later = X_test[:100], y_test[:100]
     assert "also given to fit" in withheld(selector, *later, groups=np.arange(100))
-    assert selector.fit(X, y, groups=np.arange(400)).certify(*later).withheld is None
+    assert selector.fit(X, y, groups=np.arange(1, 401)).certify(*later).withheld is None
+    selector.fit(X, y, groups=np.arange(400))  # which only says that there are no copies
+    assert selector.certify(*later, groups=np.arange(100)).withheld is None
 
 
 def test_a_group_is_the_same_as_a_float():
@@ -282,16 +284,44 @@ def test_a_rivals_rows_must_be_in_the_same_order():
         select().fit(X, y).certify(rows, y_test, against=(GaussianNB().fit(X, y), rows[::-1]))
 
 
-class Encoder(StandardScaler):
+class Noisy(StandardScaler):
     def fit_transform(self, X, y):
-        return self.fit(X).transform(X) + 1
+        self.rng_ = np.random.default_rng(0)
+        return super().fit_transform(X) + 1
+
+    def transform(self, X):
+        self.rng_.random()
+        return super().transform(X)
 
 
-@pytest.mark.parametrize("step", [Encoder(), PCA(2, copy=False)])
-def test_no_rows_are_recorded_after_a_step_that_is_not_safe_to_run_again(step):
+class Unrepeatable(Noisy):
+    def __deepcopy__(self, memo):
+        raise TypeError
+
+
+def fitted_beside_x_val(step):
     pipeline = Pipeline([("step", clone(step)), ("select", select())])
-    pipeline.fit(X[:300].copy(), y[:300], select__X_val=X[300:], select__y_val=y[300:])
+    return pipeline.fit(X[:300].copy(), y[:300], select__X_val=X[300:], select__y_val=y[300:])
+
+
+def test_running_the_steps_again_leaves_them_alone_and_finds_a_few_rows():
+    pipeline = fitted_beside_x_val(Noisy())
+    assert pipeline[0].rng_.random() == np.random.default_rng(0).random(3)[2]  # after X and X_val
+    assert "given to fit" in withheld(pipeline[-1], pipeline[0].transform(X[:300]), y[:300])
+    some = np.r_[:20, 400:1000]
+    assert pipeline[-1].certify(pipeline[0].transform(X_ALL[some]), Y_ALL[some]).n_copies == 20
+
+
+@pytest.mark.parametrize("step", [Unrepeatable(), PCA(2, copy=False)])
+def test_no_rows_are_recorded_after_a_step_that_cannot_be_run_again(step):
+    pipeline = fitted_beside_x_val(step)
     assert "no record" in withheld(pipeline[-1], pipeline[:-1].transform(X_test.copy()), y_test)
+
+
+def test_an_eval_set_may_have_its_columns_in_another_order():
+    frame = pd.DataFrame(X_ALL).add_prefix("x")
+    selector = select(Watches()).fit(frame[:400], y, eval_set=[(frame.iloc[400:, ::-1], y_test)])
+    assert "eval_set" in withheld(selector, frame[400:], y_test)
 
 
 def test_rows_that_a_candidate_may_have_stopped_on_are_withheld():
@@ -303,11 +333,13 @@ def test_rows_that_a_candidate_may_have_stopped_on_are_withheld():
     assert "no record" in withheld(selector, X_test, y_test)
 
 
-def test_a_requirement_that_declined_weights_is_judged_without_them(routing):
+@pytest.mark.parametrize("key", ["sample_weight", "w"])
+def test_a_requirement_that_declined_weights_is_judged_without_them(routing, key):
     precision = metrics.make_scorer(metrics.precision_score).set_score_request(sample_weight=False)
-    model = GaussianNB().set_fit_request(sample_weight=True)
-    selector = select(model, scoring={"hits": "accuracy", "p": precision}, require={"p": 0.3})
-    selector.fit(X, y, sample_weight=1.0 + 4 * y)
+    hits = metrics.get_scorer("accuracy").set_score_request(sample_weight=key)
+    model = GaussianNB().set_fit_request(sample_weight=key)
+    selector = select(model, scoring={"hits": hits, "p": precision}, require={"p": 0.3})
+    selector.fit(X, y, **{key: 1.0 + 4 * y})
     found = selector.certify(X_test, y_test, sample_weight=1.0 + 4 * y_test)
     assert found.weight_cap == 5
     assert found.others["p"].scores[0] == pytest.approx(precision(selector, X_test, y_test))

@@ -135,7 +135,7 @@ def _package(frame: FrameType) -> str:
 
 def _read(frame: FrameType, owner: object) -> Call:
     variables = frame.f_locals
-    params = variables.get("params")
+    params = variables.get("params", variables.get("fit_params"))
     if not isinstance(params, dict):
         params = {}
     groups = variables.get("groups")

@@ -44,7 +44,7 @@ class Enclosure:
     adoption
         The steps that the selector should take as its preprocessor; None if there are none.
     groups_holder
-        The cross-validation function that had groups when it cloned the selector.
+        The cross-validation function or outer selector that had groups when it cloned this one.
     """
 
     n_settings: int = 1
@@ -105,12 +105,13 @@ def find_enclosure(
     return Enclosure(n_settings, next(filter(None, flaws), None), pipelines, steps, X, adoption)
 
 
-def around_candidates(enclosure: Enclosure, n_candidates: int) -> Enclosure:
+def around_candidates(enclosure: Enclosure, n_candidates: int, has_groups: bool) -> Enclosure:
     """What encloses each candidate of a selector that itself has this enclosure."""
     flaw = enclosure.flaw
     if enclosure.steps:
         flaw = saw_validation_rows(enclosure.steps[-1], "another selector stands between them")
-    return Enclosure(enclosure.n_settings * n_candidates, flaw)
+    holder = "ValidationSelectorClassifier" if has_groups else None
+    return Enclosure(enclosure.n_settings * n_candidates, flaw, groups_holder=holder)
 
 
 def around_clone(told: Enclosure | None) -> Enclosure | None:
@@ -236,9 +237,13 @@ def _wrapper_flaw(wrapper: object, inner: object) -> str | None:
 
 
 def _groups_flaw(call: Call, groups: object) -> str | None:
-    aliased = groups_among(call.params, getattr(call.owner, "cv", None))
-    if groups is not None or (call.groups is None and aliased is None):
+    if groups is not None:
         return None
+    if call.groups is None:
+        is_trial = isinstance(call.owner, BaseSearchCV) and not hasattr(call.owner, "best_index_")
+        if is_trial or groups_among(call.params, [call.owner]) is None:
+            return None
+        return _kept_groups(type(call.owner).__name__, "pass them as groups=, under no alias")
     if call.owner is None:
         return _kept_groups(call.name)
     if hasattr(call.owner, "best_index_"):  # a search discards its trial fits' certificates
