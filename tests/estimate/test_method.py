@@ -121,7 +121,11 @@ def test_folds_are_ranked_apart_only_if_their_models_differ_in_level():
     assert pooled_auc(by_site, groups) == metrics.roc_auc_score(y, by_site)
 
 
-def test_a_clear_winner_that_was_passed_over_does_not_hide_the_luck_of_the_pick():
+@pytest.mark.parametrize("many_rows", [20_000, 0])
+def test_a_clear_winner_that_was_passed_over_does_not_hide_the_luck_of_the_pick(
+    monkeypatch, many_rows
+):
+    monkeypatch.setattr("marginselect._estimate.bootstrap._MANY_ROWS", many_rows)
     scores = []
     for seed in range(20):
         y, outputs = guesses(seed, np.array([[0.95]] + [[0.7]] * 20), 21)

@@ -261,13 +261,16 @@ def test_leaving_out_hopeless_candidates_changes_no_figure(monkeypatch):
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=20_000)
     X = rng.normal(size=(20_000, 30)) + y[:, None] * np.repeat([1, 0.5], 15)
-    selector = refitting(Column(), {"column": range(30)}, scoring=["roc_auc", "accuracy"])
+    micro = make_scorer(roc_auc_score, response_method="decision_function", average="micro")
+    scoring = {"roc_auc": "roc_auc", "accuracy": "accuracy", "micro": micro}
+    selector = refitting(Column(), {"column": range(30)}, scoring=scoring)
     resampled = mock.Mock(wraps=bootstrap.bootstrap)
     monkeypatch.setattr("marginselect._estimate.method.bootstrap", resampled)
     quick = selector.fit(X, y).estimate_
-    by_auc, by_accuracy = resampled.call_args.args[0]
+    by_auc, by_accuracy, by_micro = resampled.call_args.args[0]
     assert by_auc.hopeless >= set(range(15, 30))
     assert not by_accuracy.hopeless  # stratified folds can hide most of its noise
+    assert not by_micro.hopeless
     assert quick.score < quick.uncorrected_score - 0.002
     monkeypatch.setattr(bootstrap, "_MANY_ROWS", np.inf)
     plain = selector.fit(X, y).estimate_

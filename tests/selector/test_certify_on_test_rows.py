@@ -212,6 +212,8 @@ def test_rows_that_fit_transform_disguised_are_not_taken_for_new_ones(step):
     pipeline.fit(rows[:300], y[:300], select__X_val=rows[300:400], select__y_val=y[300:])
     assert "given to fit" in withheld(pipeline[-1], pipeline[:-1].transform(rows[:300]), y[:300])
     assert pipeline[-1].certify(pipeline[:-1].transform(rows[400:]), y_test).withheld is None
+    pipeline.fit(rows[:400], y)
+    assert pipeline[-1].certify(pipeline[:-1].transform(rows[400:]), y_test).withheld is None
 
 
 def unless_agreed(selector, rival, rows, labels):
@@ -344,3 +346,11 @@ def test_a_requirement_that_declined_weights_is_judged_without_them(routing, key
     assert found.weight_cap == 5
     assert found.others["p"].scores[0] == pytest.approx(precision(selector, X_test, y_test))
     assert "requirement of unweighted p" in str(found)
+
+
+def test_a_requirement_stays_unweighted_if_only_the_fits_had_weights(routing):
+    precision = metrics.make_scorer(metrics.precision_score).set_score_request(sample_weight=False)
+    model = GaussianNB().set_fit_request(sample_weight="w")
+    selector = select(model, scoring={"p": precision}, require={"p": 0.3}).fit(X, y, w=1.0 + 4 * y)
+    found = selector.certify(X_test, y_test, sample_weight=1.0 + 4 * y_test, weight_cap=5)
+    assert found.scores[0] == pytest.approx(precision(selector, X_test, y_test))
