@@ -108,7 +108,7 @@ def own_share():
 def growth(sizes):
     """100 candidates of about the quickest learners there are, by AUC.
 
-    The random trees are equally good, which is the worst case: none is hopeless.
+    Many of the random trees are too close to the pick to be left out of the bootstrap.
     """
     columns = "Search, s", "Estimate, s", "Peak, MB", "Outputs, MB", "Estimate, MB"
     print_header("Candidates", "Rows", *columns)
